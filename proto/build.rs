@@ -1,0 +1,29 @@
+//! Generates the messages and services with protox, so that building needs no protoc.
+
+/// Enum fields, which prost stores as integers and JSON shows by name.
+const ENUM_FIELDS: &[(&str, &str)] = &[
+    ("Check.status", "CheckStatus"),
+    ("FileChange.change", "ChangeKind"),
+    ("Notice.level", "NoticeKind"),
+    ("Run.outcome", "Outcome"),
+    ("Run.state", "RunState"),
+    ("RunResult.outcome", "Outcome"),
+    ("RunResult.reason", "StopReason"),
+];
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    println!("cargo::rerun-if-changed=yu");
+    let mut files =
+        std::fs::read_dir("yu/v1")?.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<_>>>()?;
+    files.sort();
+
+    let mut builder = tonic_prost_build::configure()
+        .type_attribute(".", r#"#[derive(serde::Serialize)] #[serde(rename_all = "snake_case")]"#)
+        .type_attribute("yu.v1.Event.kind", r#"#[serde(tag = "type")]"#)
+        .field_attribute("yu.v1.Event.kind", "#[serde(flatten)]");
+    for (field, name) in ENUM_FIELDS {
+        let attribute = format!(r#"#[serde(serialize_with = "crate::by_name::<{name}, _>")]"#);
+        builder = builder.field_attribute(format!(".yu.v1.{field}"), attribute);
+    }
+    Ok(builder.compile_fds(protox::compile(files, ["."])?)?)
+}

@@ -1,0 +1,55 @@
+//! What the daemon and its clients share: the gRPC API, its errors, and where yu's files are.
+
+mod paths;
+mod problem;
+
+use serde::{Serialize, Serializer};
+
+pub use paths::{Paths, ShortSocket};
+pub use problem::Problem;
+
+/// The generated messages and services. They serialise to the JSON that `--json` prints.
+#[allow(clippy::large_enum_variant)]
+pub mod v1 {
+    tonic::include_proto!("yu.v1");
+}
+
+/// The version of this build.
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// The largest task that is accepted.
+pub const MAX_TASK_BYTES: usize = 4 << 20;
+
+/// The largest message in either direction: a task, with room for its environment.
+pub const MAX_MESSAGE_BYTES: usize = 16 << 20;
+
+impl std::ops::AddAssign for v1::Usage {
+    fn add_assign(&mut self, other: Self) {
+        self.hit += other.hit;
+        self.miss += other.miss;
+        self.output += other.output;
+        self.usd += other.usd;
+    }
+}
+
+impl v1::RunResult {
+    /// The exit code that tells a shell how the run ended.
+    pub fn exit_code(&self) -> u8 {
+        use v1::{Outcome, StopReason};
+        match (self.outcome(), self.reason()) {
+            (Outcome::Verified | Outcome::Answered, _) => 0,
+            (Outcome::Failed, StopReason::NoKey | StopReason::Api) => 3,
+            (Outcome::Failed | Outcome::Unspecified, _) => 1,
+            (Outcome::Unverified, _) => 4,
+            (Outcome::Cancelled, _) => 130,
+        }
+    }
+}
+
+/// Writes an enum field as its lower-case name; unspecified and unknown values are null.
+fn by_name<E: TryFrom<i32> + Serialize, S: Serializer>(
+    value: &i32,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    E::try_from(*value).ok().filter(|_| *value != 0).serialize(serializer)
+}

@@ -1,0 +1,43 @@
+//! One file for each command: its arguments, and an `execute` that carries it out.
+
+mod cancel;
+mod daemon;
+mod login;
+mod ps;
+mod run;
+mod tail;
+
+use std::process::ExitCode;
+
+use crate::error::Result;
+use crate::terminal::Console;
+
+#[derive(Debug, PartialEq, clap::Subcommand)]
+pub enum Command {
+    /// Give the agent a task, and watch it work
+    Run(run::Run),
+    /// List the runs that are active
+    Ps(ps::Ps),
+    /// Show a run from its start, and follow it to its end
+    Tail(tail::Tail),
+    /// End a run and its commands
+    Cancel(cancel::Cancel),
+    /// Save your DeepSeek API key, typed or read from standard input
+    Login,
+    /// Inspect, start or stop the daemon
+    #[command(subcommand)]
+    Daemon(daemon::Daemon),
+}
+
+impl Command {
+    pub async fn execute(self, console: &Console) -> Result<ExitCode> {
+        match self {
+            Self::Run(run) => run.execute(console).await,
+            Self::Ps(ps) => ps.execute(console).await,
+            Self::Tail(tail) => tail.execute(console).await,
+            Self::Cancel(cancel) => cancel.execute(console).await,
+            Self::Login => login::execute(console),
+            Self::Daemon(daemon) => daemon.execute(console).await,
+        }
+    }
+}

@@ -1,0 +1,50 @@
+//! Turns what the daemon says into lines of text. Nothing here does I/O or reads a clock.
+
+pub mod diff;
+pub mod markdown;
+pub mod run;
+pub mod table;
+pub mod text;
+pub mod theme;
+pub mod units;
+
+use text::Line;
+
+/// What a stream leads to.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Surface {
+    /// A terminal that takes colour and cursor movement.
+    Rich,
+    /// A terminal that must get no escape sequence.
+    Plain,
+    /// A program or a file.
+    Pipe,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Layout {
+    /// Standard output.
+    pub answer: Surface,
+    /// Standard error.
+    pub progress: Surface,
+    pub width: usize,
+}
+
+/// One update of the screen.
+#[derive(Debug, Default)]
+pub struct Frame {
+    /// Written once, below all that lasted before.
+    pub lasting: Vec<Piece>,
+    /// Shown at the bottom until the next frame, where the terminal allows it.
+    pub live: Vec<Line>,
+}
+
+#[derive(Debug)]
+pub enum Piece {
+    /// For standard error.
+    Progress(Line),
+    /// For standard output.
+    Answer(Line),
+    /// For standard output as it is. It has been through `text::visible`, and may end in mid-line.
+    Verbatim(String),
+}

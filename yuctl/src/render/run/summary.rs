@@ -1,0 +1,40 @@
+//! How a run ended.
+
+use yu_proto::v1::{Check, RunResult};
+
+use super::steps;
+use crate::render::text::{self, Line};
+use crate::render::{table, theme, units};
+
+const LISTED_FILES: usize = 12;
+const INDENT: usize = 2;
+
+pub fn summary(result: &RunResult, width: usize) -> Vec<Line> {
+    let look = theme::outcome(result.outcome());
+    let mut figures =
+        vec![String::new(), units::count(result.steps as usize, "step"), units::duration(result.elapsed_ms)];
+    figures.extend(units::spending(result.usage.unwrap_or_default()));
+    let headline = Line::styled(look.word, look.style.bold()).with(&figures.join(" · "), theme::DIM);
+    let fields = vec![
+        ("files", files(&result.files)),
+        ("check", result.check.iter().map(check).collect()),
+        ("cause", Line::each(&result.cause, look.style)),
+        ("hint", Line::each(&result.hint, theme::PLAIN)),
+    ];
+    let mut lines =
+        text::hang(&Line::styled(look.mark, look.style).with(" ", theme::PLAIN), vec![headline], width);
+    lines.extend(text::indent(table::fields(fields, width.saturating_sub(INDENT)), INDENT));
+    lines
+}
+
+fn files(paths: &[String]) -> Vec<Line> {
+    let mut lines: Vec<Line> = paths.iter().take(LISTED_FILES).map(|path| Line::plain(path)).collect();
+    if paths.len() > LISTED_FILES {
+        lines.push(Line::styled(&format!("… and {} more", paths.len() - LISTED_FILES), theme::DIM));
+    }
+    lines
+}
+
+fn check(check: &Check) -> Line {
+    Line::headline(&check.command, theme::PLAIN).with(&format!(" · {}", steps::verdict(check)), theme::DIM)
+}

@@ -1,0 +1,160 @@
+//! The standard streams: what each can show, and the only code that writes to them.
+
+mod screen;
+mod secret;
+
+use std::io::{self, ErrorKind, Write};
+use std::os::fd::BorrowedFd;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use rustix::termios;
+use serde::Serialize;
+use yu_proto::Problem;
+
+use crate::error::{Error, Result};
+use crate::render::text::{self, Line, UNBOUNDED};
+use crate::render::{Surface, theme};
+
+pub use screen::Screen;
+pub use secret::read_secret;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Format {
+    Text,
+    Json,
+}
+
+pub struct Console {
+    format: Format,
+    out: Stream,
+    err: Stream,
+}
+
+impl Console {
+    pub fn new(format: Format) -> Self {
+        Self { format, out: Stream::detect(Target::Out), err: Stream::detect(Target::Err) }
+    }
+
+    pub fn format(&self) -> Format {
+        self.format
+    }
+
+    /// The columns of standard output.
+    pub fn width(&self) -> usize {
+        self.out.size().columns
+    }
+
+    /// Prints a command's result: the value under `--json`, and otherwise the lines.
+    pub fn show(&self, value: &impl Serialize, lines: impl FnOnce() -> Vec<Line>) -> Result<()> {
+        self.show_all(std::slice::from_ref(value), lines)
+    }
+
+    /// Like `show`, with one JSON object for each value.
+    pub fn show_all(&self, values: &[impl Serialize], lines: impl FnOnce() -> Vec<Line>) -> Result<()> {
+        match self.format {
+            Format::Json => values.iter().try_for_each(|value| self.json(value)),
+            Format::Text => self.out.write(&self.out.paint(&lines())),
+        }
+    }
+
+    pub fn json(&self, value: &impl Serialize) -> Result<()> {
+        let json = serde_json::to_string(value)
+            .map_err(|error| Problem::internal(format!("cannot write JSON: {error}")))?;
+        self.out.write(&(text::harmless_json(&json) + "\n"))
+    }
+
+    /// Tells a person something that is not the command's result. `--json` leaves it out.
+    pub fn remark(&self, text: &str) {
+        if self.format == Format::Text {
+            self.tell(&[Line::styled(text, theme::DIM)]);
+        }
+    }
+
+    pub fn problem(&self, problem: &Problem) {
+        let labelled = |label, style, text| {
+            let lines = Line::each(text, theme::PLAIN);
+            text::hang(&Line::styled(label, style), lines, UNBOUNDED)
+        };
+        let mut lines = labelled("error: ", theme::BAD.bold(), &problem.cause);
+        lines.extend(problem.hint.iter().flat_map(|hint| labelled("hint: ", theme::ACCENT.bold(), hint)));
+        self.tell(&lines);
+    }
+
+    fn tell(&self, lines: &[Line]) {
+        self.err.write(&self.err.paint(lines)).ok();
+    }
+}
+
+pub fn now_ms() -> i64 {
+    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as i64)
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Target {
+    Out,
+    Err,
+}
+
+impl Target {
+    fn fd(self) -> BorrowedFd<'static> {
+        match self {
+            Self::Out => rustix::stdio::stdout(),
+            Self::Err => rustix::stdio::stderr(),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+struct Stream {
+    target: Target,
+    surface: Surface,
+}
+
+struct Size {
+    columns: usize,
+    rows: usize,
+}
+
+impl Stream {
+    fn detect(target: Target) -> Self {
+        let variable = |name| std::env::var_os(name).unwrap_or_default();
+        let surface = if !termios::isatty(target.fd()) {
+            Surface::Pipe
+        } else if variable("NO_COLOR").is_empty() && variable("TERM") != "dumb" {
+            Surface::Rich
+        } else {
+            Surface::Plain
+        };
+        Self { target, surface }
+    }
+
+    /// Asked each time, because windows are resized.
+    fn size(self) -> Size {
+        if self.surface == Surface::Pipe {
+            return Size { columns: UNBOUNDED, rows: UNBOUNDED };
+        }
+        match termios::tcgetwinsize(self.target.fd()) {
+            Ok(size) if size.ws_col > 0 && size.ws_row > 0 => {
+                Size { columns: size.ws_col.into(), rows: size.ws_row.into() }
+            }
+            _ => Size { columns: 80, rows: 24 },
+        }
+    }
+
+    fn paint(self, lines: &[Line]) -> String {
+        if self.surface == Surface::Rich { text::styled(lines) } else { text::unstyled(lines) }
+    }
+
+    /// Losing standard error is no reason to stop, and there is nowhere left to report it.
+    fn write(self, text: &str) -> Result<()> {
+        if self.target == Target::Err {
+            io::stderr().write_all(text.as_bytes()).ok();
+            return Ok(());
+        }
+        let mut out = io::stdout().lock();
+        out.write_all(text.as_bytes()).and_then(|()| out.flush()).map_err(|error| match error.kind() {
+            ErrorKind::BrokenPipe => Error::OutputClosed,
+            _ => Problem::internal(format!("cannot write to standard output: {error}")).into(),
+        })
+    }
+}

@@ -1,1 +1,21 @@
-//! The door to processes.
+//! The door to processes. `docs/sandbox.md` says what a command can and cannot do.
+//!
+//! The daemon holds a [`Sandbox`], which talks to a `helper` process of its own. The helper works out
+//! the `view` that commands get of the machine, has the kernel `confine` them to it, and ends them all
+//! when the daemon's end of their socket closes.
+
+mod confine;
+mod helper;
+mod process;
+mod sandbox;
+mod spec;
+mod strength;
+mod sys;
+mod view;
+mod wire;
+
+pub use helper::{SUPERVISE_FLAG, supervise};
+pub use process::{Exit, Handle, Process};
+pub use sandbox::{ExecError, Sandbox};
+pub use spec::{Command, Mode, Spec, Stdin};
+pub use strength::Strength;

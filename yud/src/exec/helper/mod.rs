@@ -1,0 +1,114 @@
+//! The helper: three kinds of single-threaded process, each the reaper of all below it.
+//!
+//! ```text
+//! warden           outside the sandbox; ends what is left if the server dies
+//! └ server         sets the sandbox up and takes commands; process 1 where there are namespaces
+//!   └ keeper       one for each command, so that its descendants can be told from others'
+//!     └ bash -c
+//! ```
+
+mod children;
+mod keeper;
+mod server;
+mod shell;
+mod variables;
+
+use std::io::ErrorKind;
+use std::os::fd::AsFd;
+use std::process::ExitCode;
+
+use anyhow::Context;
+use rustix::process::{Pid, WaitOptions};
+use rustix::thread::UnshareFlags;
+
+use super::confine::{self, Confinement, Folders, Forbidden};
+use super::wire::{Peer, Ready};
+use super::{Mode, Spec, Strength, sys};
+
+/// The first argument that makes the program a helper.
+pub const SUPERVISE_FLAG: &str = "--supervise";
+
+/// Not the daemon's name, so that nothing that looks for the daemon finds a helper.
+pub(super) const NAME: &str = "yu-sandbox";
+
+/// How a server tells the warden to try something weaker.
+const EXIT_FORBIDDEN: i32 = 77;
+
+/// The helper's `main`. It must be called before any thread starts or any file is opened.
+pub fn supervise() -> ExitCode {
+    if connect().and_then(watch_over).is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+/// Moves the channel off standard input, so that dropping it closes it.
+fn connect() -> anyhow::Result<Peer> {
+    sys::close_inherited()?;
+    let daemon = Peer(std::io::stdin().as_fd().try_clone_to_owned()?);
+    rustix::stdio::dup2_stdin(std::io::stdout())?;
+    Ok(daemon)
+}
+
+fn watch_over(daemon: Peer) -> anyhow::Result<()> {
+    let (spec, folders) = prepare(&daemon).inspect_err(|error| refuse(&daemon, error))?;
+    if spec.mode != Mode::Off {
+        let user = confine::User::current()?;
+        match sys::fork(user.namespaces()) {
+            Ok(None) => serve(daemon, &spec, Confinement::namespaces(&spec, &folders, &user)),
+            Ok(Some(server)) => {
+                if outlive(server)? != Some(EXIT_FORBIDDEN) {
+                    return Ok(());
+                }
+            }
+            // A machine that is short of processes or memory is no reason for a weaker sandbox.
+            Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::OutOfMemory) => {
+                refuse(&daemon, &error.into());
+                return Ok(());
+            }
+            Err(_) => {}
+        }
+        if sys::landlock_abi() == 0 {
+            daemon.reply(&Ready::Ok(Strength::None));
+            return Ok(());
+        }
+    }
+    match sys::fork(UnshareFlags::empty())? {
+        Some(server) => outlive(server).map(drop),
+        None => match spec.mode {
+            Mode::Off => serve(daemon, &spec, Ok(Confinement::off(&folders))),
+            Mode::Workspace | Mode::ReadOnly => serve(daemon, &spec, Confinement::landlock(&spec, &folders)),
+        },
+    }
+}
+
+fn prepare(daemon: &Peer) -> anyhow::Result<(Spec, Folders)> {
+    sys::block_signals();
+    rustix::thread::set_name(&std::ffi::CString::new(NAME)?)?;
+    rustix::process::setsid()?;
+    std::env::set_current_dir("/")?;
+    children::adopt_orphans()?;
+    let (spec, _) = daemon.request::<Spec>()?.context("the daemon hung up")?;
+    let folders = Folders::claim(&spec)?;
+    Ok((spec, folders))
+}
+
+/// Waits for the server, ends what it left, and gives its exit code.
+fn outlive(server: Pid) -> anyhow::Result<Option<i32>> {
+    // A stopped server would never notice the daemon's end, so it counts as dead.
+    let status = rustix::process::waitpid(Some(server), WaitOptions::UNTRACED)?;
+    children::end_all_but(&[])?;
+    Ok(status.and_then(|(_, status)| status.exit_status()))
+}
+
+fn serve(daemon: Peer, spec: &Spec, confinement: anyhow::Result<Confinement>) -> ! {
+    std::process::exit(match confinement {
+        Ok(confinement) => server::run(daemon, spec, confinement).is_err().into(),
+        Err(error) if error.is::<Forbidden>() => EXIT_FORBIDDEN,
+        Err(error) => {
+            refuse(&daemon, &error);
+            1
+        }
+    })
+}
+
+fn refuse(daemon: &Peer, error: &anyhow::Error) {
+    daemon.reply(&Ready::Err(format!("{error:#}")));
+}

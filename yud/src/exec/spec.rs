@@ -1,0 +1,72 @@
+//! What callers ask for.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::config::Environment;
+
+/// All paths are absolute.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Spec {
+    /// A program that calls [`supervise`](super::supervise): `/proc/self/exe` in the daemon.
+    pub program: PathBuf,
+    pub mode: Mode,
+    pub workspace: PathBuf,
+    /// The repository's git folder and common folder, if there is a repository.
+    pub git_dirs: Vec<PathBuf>,
+    /// The client's variables, already without secrets.
+    #[serde(with = "pairs")]
+    pub environment: Environment,
+    pub umask: Option<u32>,
+    /// The run's private folder. Commands see only `tmp` in it.
+    pub scratch: PathBuf,
+    /// Where this project's private homes are kept between runs.
+    pub homes: PathBuf,
+    /// Folders that stay out of reach even inside the workspace or a readable folder.
+    pub hidden: Vec<PathBuf>,
+    pub readable: Vec<PathBuf>,
+    /// Writable in every mode.
+    pub writable: Vec<PathBuf>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Mode {
+    Workspace,
+    ReadOnly,
+    /// No confinement. Processes still end with the sandbox.
+    Off,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Command {
+    pub script: String,
+    pub directory: PathBuf,
+    /// Whether the command gets the host's network.
+    pub network: bool,
+    pub stdin: Stdin,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Stdin {
+    /// No input. Standard output and standard error share one pipe.
+    Null,
+    /// For a protocol on standard input and output. Standard error is discarded.
+    Piped,
+}
+
+mod pairs {
+    use std::ffi::OsString;
+
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    use crate::config::Environment;
+
+    pub fn serialize<S: Serializer>(environment: &Environment, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(environment.iter())
+    }
+
+    pub fn deserialize<'a, D: Deserializer<'a>>(deserializer: D) -> Result<Environment, D::Error> {
+        Ok(Vec::<(String, OsString)>::deserialize(deserializer)?.into_iter().collect())
+    }
+}

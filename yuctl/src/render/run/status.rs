@@ -16,7 +16,7 @@ const SPINNER: [&str; 10] = ["⠋", "⠙", "⠹", "⠸", "⠼", "⠴", "⠦", "�
 const SLOW_MS: u64 = 2000;
 
 /// The figures give way before the activity is cut shorter than this.
-const MIN_ACTIVITY: usize = 16;
+const MIN_ACTIVITY: usize = 24;
 
 #[derive(Default)]
 enum Phase {
@@ -95,13 +95,18 @@ impl Status {
         let elapsed = units::between(self.started_ms?, now_ms);
         let spinner = SPINNER[(elapsed / FRAME_MS) as usize % SPINNER.len()];
         let activity = Line::styled(spinner, theme::ACCENT).with(" ", theme::PLAIN).then(&self.activity());
-        let figures = [vec![String::new(), units::duration(elapsed)], units::spending(self.usage)].concat();
-        let figures = Line::styled(&figures.join(" · "), theme::DIM);
         // The terminal echoes "^C" after the line, and that must not wrap.
         let width = width.saturating_sub(3);
-        Some(
-            activity.clip(width.saturating_sub(figures.width()).max(MIN_ACTIVITY)).then(&figures).clip(width),
-        )
+        let room = width.saturating_sub(activity.width().min(MIN_ACTIVITY));
+        let mut figures = Line::default();
+        for figure in std::iter::once(units::duration(elapsed)).chain(units::spending(self.usage)) {
+            let longer = figures.clone().with(&format!(" · {figure}"), theme::DIM);
+            if longer.width() > room {
+                break;
+            }
+            figures = longer;
+        }
+        Some(activity.clip(width - figures.width()).then(&figures))
     }
 
     /// Says once that something is taking a while.

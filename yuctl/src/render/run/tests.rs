@@ -193,6 +193,15 @@ fn the_live_lines_follow_the_activity() {
 }
 
 #[test]
+fn a_narrow_live_line_drops_whole_figures() {
+    let mut view = RunView::new(Layout { width: 44, ..RICH });
+    for kind in [started("Fix"), reply("", 1), call("bash", "cargo test --workspace")] {
+        view.event(&event(kind));
+    }
+    assert_eq!(unstyled(&view.frame(0).live), "\n⠋ Running cargo test --… · 0.0s · $0.0012\n");
+}
+
+#[test]
 fn without_a_live_line_a_slow_call_is_announced_once() {
     let mut view = RunView::new(PIPED);
     view.event(&event(call("bash", "make")));

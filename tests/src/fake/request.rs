@@ -1,0 +1,39 @@
+//! A request that the server accepted.
+
+use serde_json::Value;
+
+#[derive(Debug, Clone)]
+pub struct Request {
+    /// The bytes as they were sent.
+    pub raw: String,
+    pub body: Value,
+    pub key: String,
+    pub host: String,
+    /// What the model would read.
+    pub prompt: String,
+    /// Prompt tokens found in the cache, and not found.
+    pub hit: usize,
+    pub miss: usize,
+}
+
+impl Request {
+    pub fn messages(&self) -> &[Value] {
+        self.body["messages"].as_array().unwrap()
+    }
+
+    /// The texts of the messages after the model's last reply: tool results, and what the daemon added.
+    pub fn news(&self) -> Vec<&str> {
+        let messages = self.messages().rsplit(|message| message["role"] == "assistant").next().unwrap();
+        messages.iter().filter_map(|message| message["content"].as_str()).collect()
+    }
+
+    /// The text of the last message.
+    pub fn last(&self) -> &str {
+        self.news().pop().unwrap()
+    }
+
+    pub(super) fn user_said(&self, text: &str) -> bool {
+        let from_user = self.messages().iter().filter(|message| message["role"] == "user");
+        from_user.filter_map(|message| message["content"].as_str()).any(|said| said.contains(text))
+    }
+}

@@ -172,6 +172,7 @@ mod tests {
             advice("total = sum(y)"),
             "old_string is not in f. The nearest text, from line 2 (line 2 differs):\n\tlet total = sum(x);"
         );
+        assert_refused(edited(b"a\nb", "b\n", ""), "no newline at its end");
         assert!(advice("unrelated").contains("Nothing in the file is close"));
     }
 

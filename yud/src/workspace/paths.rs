@@ -11,12 +11,18 @@ use rustix::fs::{CWD, Mode, OFlags, ResolveFlags};
 
 use super::{Refusal, Workspace};
 
-/// The kernel's own limit.
+// The kernel's own limits.
 const MAX_LINKS: u32 = 40;
+const MAX_PATH_BYTES: usize = 4096;
 
 impl Workspace {
     /// The place that the model means by `path`: relative to the root, with no link left in it.
     pub fn resolve(&self, path: &str) -> Result<PathBuf, Refusal> {
+        if path.len() > MAX_PATH_BYTES {
+            return Err(Refusal(
+                "The path is too long to be one. Check the order of the arguments.".to_owned(),
+            ));
+        }
         self.confine(&self.directory().join(path), path)
     }
 
@@ -169,6 +175,7 @@ mod tests {
         check(&[".git/config", "git/config", "a/.GIT/x", "a/.Yu/x", "sub/.git/config"], "may not write");
         check(&["settings/config.toml", "tools/hooks/pre-commit"], "may not write");
         check(&["state/key"], "yu's own files");
+        check(&[&"a/b".repeat(9999)], "too long");
         check(&["loop"], "symbolic links");
         check(&["", "new/"], "not the path of a file");
     }

@@ -9,6 +9,9 @@ const QUOTED_LINES: usize = 12;
 
 /// Advice that quotes the part of the view `file` most like `wanted`.
 pub fn nearest(file: &str, wanted: &str) -> String {
+    if wanted.strip_suffix('\n').is_some_and(|line| !line.is_empty() && file.ends_with(line)) {
+        return "The file has no newline at its end, so leave out the last one.".to_owned();
+    }
     let wanted: Vec<_> = wanted.lines().collect();
     let Some(start) = by_equal_lines(file, &wanted).or_else(|| by_similar_line(file, &wanted)) else {
         return "Nothing in the file is close. Read it, and copy the text exactly.".to_owned();

@@ -45,6 +45,17 @@ fn a_repository_takes_commits_but_no_hooks_or_settings() {
 }
 
 #[test]
+fn linked_hooks_and_included_settings_are_protected_too() {
+    everywhere(async |mut machine| {
+        let setup = "rm -rf .git/hooks; mkdir hooks; ln -s ../hooks .git/hooks
+            touch shared; git config include.path ../shared";
+        repository(&mut machine, setup);
+        assert_refused_by_namespaces(&machine.open(), &["rm .git/hooks", "touch hooks/a", "echo >> shared"])
+            .await;
+    });
+}
+
+#[test]
 fn settings_that_the_user_rewrote_are_protected_again() {
     everywhere(async |mut machine| {
         repository(&mut machine, "");

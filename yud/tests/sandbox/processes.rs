@@ -131,6 +131,17 @@ fn a_command_that_kills_its_parent_ends_with_it() {
 }
 
 #[test]
+fn a_command_that_stops_its_parent_can_still_be_killed() {
+    in_every_mode(async |machine| {
+        let inside = machine.open();
+        let mut process = inside.start("kill -STOP $PPID; echo stopped; sleep infinity").await;
+        line(&mut process).await;
+        process.handle.kill();
+        assert_eq!(process.handle.wait().await, Exit::Signal(9));
+    });
+}
+
+#[test]
 fn a_helper_that_died_is_started_again() {
     on(Kernel::NoNamespaces, &async |machine: Machine| {
         let inside = machine.open();

@@ -65,7 +65,7 @@ pub fn overlay(lower: &Path, upper: &Path, work: &Path) -> io::Result<OwnedFd> {
 /// Mounts a path on itself, unless that is done already. A mount point cannot be renamed or removed.
 pub fn guard(path: &Path, guard: Guard) -> io::Result<()> {
     let file = match tree::open(path) {
-        Err(Errno::NOENT | Errno::NOTDIR) => return Ok(()),
+        Err(Errno::NOENT | Errno::NOTDIR | Errno::LOOP) => return Ok(()),
         opened => opened?,
     };
     let attributes = statx(&file, "", AtFlags::EMPTY_PATH, StatxFlags::empty())?.stx_attributes;

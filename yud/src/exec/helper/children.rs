@@ -21,6 +21,7 @@ pub fn adopt_orphans() -> io::Result<()> {
 
 pub enum Event {
     Ended(Pid, Exit),
+    Stopped(Pid),
     /// The peer has sent something, or hung up.
     Readable,
 }
@@ -36,7 +37,8 @@ impl Events {
         let mut readable = false;
         loop {
             let _ = rustix::io::read(&self.0, &mut [0; size_of::<libc::signalfd_siginfo>()]);
-            match wait(WaitOptions::NOHANG) {
+            match wait(WaitOptions::NOHANG | WaitOptions::UNTRACED) {
+                Ok(Some((child, status))) if status.stopped() => return Ok(Event::Stopped(child)),
                 Ok(Some((child, status))) => {
                     let signal = status.terminating_signal().map(Exit::Signal);
                     let exit = status.exit_status().map(Exit::Code).or(signal).unwrap_or(Exit::KILLED);

@@ -19,6 +19,7 @@ pub fn run(daemon: Peer, start: impl FnOnce() -> anyhow::Result<Pid>, guards: &G
     while alive {
         let exit = match events.next(listening.then_some(&daemon))? {
             Event::Ended(child, exit) => shell.take_if(|shell| *shell == child).map(|_| exit),
+            Event::Stopped(_) => None,
             Event::Readable if daemon.was_nudged() => {
                 children::end_all_but(&[])?;
                 shell.take().map(|_| Exit::KILLED)

@@ -3,7 +3,7 @@
 use std::os::fd::OwnedFd;
 
 use anyhow::anyhow;
-use rustix::process::{DumpableBehavior, Pid};
+use rustix::process::{DumpableBehavior, Pid, Signal};
 use rustix::thread::UnshareFlags;
 
 use super::children::{self, Event, Events};
@@ -32,6 +32,8 @@ pub fn run(daemon: Peer, spec: &Spec, mut confinement: Confinement) -> anyhow::R
                     confinement.guards.sweep();
                 }
             }
+            // A stopped keeper could not end its command.
+            Event::Stopped(keeper) => rustix::process::kill_process(keeper, Signal::CONT)?,
             Event::Readable => {
                 let Ok(Some((command, attached))) = daemon.request::<Command>() else { break };
                 let [channel, streams @ ..] =

@@ -1,11 +1,25 @@
 //! The daemon of yu. `docs/architecture.md` is its map.
+//!
+//! The modules are listed from the top floor down. Imports go down or sideways, never up.
 
-pub mod config;
+pub mod daemon;
+mod rpc;
 
-pub mod deepseek;
+mod runs;
 
+mod task;
+
+mod agent;
+
+mod context;
+mod shell;
+mod tools;
+mod verify;
+
+mod deepseek;
 pub mod exec;
-
 pub mod workspace;
 
-pub mod tools;
+pub mod config;
+mod events;
+mod store;

@@ -2,10 +2,20 @@
 
 mod effort;
 mod environment;
+mod file;
 mod patience;
 mod prices;
+mod settings;
 
 pub use effort::Effort;
 pub use environment::Environment;
+pub use file::api_key;
 pub use patience::Patience;
 pub use prices::Prices;
+pub use settings::Settings;
+
+/// The known name that `given` is probably a slip for.
+pub fn nearest<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let scored = known.into_iter().map(|name| (strsim::jaro_winkler(&given.to_lowercase(), name), name));
+    scored.filter(|(score, _)| *score > 0.75).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, name)| name)
+}

@@ -19,3 +19,11 @@ pub use process::{Exit, Handle, Process};
 pub use sandbox::{ExecError, Sandbox};
 pub use spec::{Command, Mode, Spec, Stdin};
 pub use strength::Strength;
+
+/// Frees a daemon from the terminal that started it, and from descriptors that would keep that
+/// terminal's pipes open. Must come before anything is opened.
+pub fn detach() -> std::io::Result<()> {
+    // This fails only for a process that already leads its own group.
+    let _ = rustix::process::setsid();
+    sys::close_inherited()
+}

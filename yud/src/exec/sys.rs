@@ -1,4 +1,4 @@
-//! The system calls that have no safe wrapper. Only the helper, which has one thread, uses them.
+//! The system calls that have no safe wrapper. They are used only while a process has one thread.
 #![allow(unsafe_code)]
 
 use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
@@ -34,7 +34,7 @@ pub fn before_exec(
     unsafe { command.pre_exec(prepare) };
 }
 
-/// Closes what the daemon inherited and passed on. Must come before anything is opened.
+/// Closes what this process inherited. Must come before anything is opened.
 pub fn close_inherited() -> io::Result<()> {
     let open: Vec<RawFd> = std::fs::read_dir("/proc/self/fd")?
         .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())

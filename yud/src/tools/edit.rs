@@ -47,7 +47,7 @@ pub fn plan(files: &Files, args: Args) -> Result<Plan, Refusal> {
         executable: file.executable,
         known,
     };
-    Ok(Plan { edits: vec![edit], observation: Observation { text, summary: counted(count, "replacement") } })
+    Ok(Plan { edits: vec![edit], observation: Observation::new(text, counted(count, "replacement")) })
 }
 
 struct Replaced {

@@ -53,7 +53,7 @@ pub fn run(files: &Files, args: Args) -> Result<Observation, Refusal> {
         0 => {}
         more => lines.push(format!("[{more} more not shown. Narrow the pattern or path.]")),
     }
-    Ok(Observation { text: lines.join("\n"), summary: counted(found.total, "file") })
+    Ok(Observation::new(lines.join("\n"), counted(found.total, "file")))
 }
 
 /// Takes the plain folders off the front of a pattern, so that only they are walked.

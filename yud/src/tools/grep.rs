@@ -199,7 +199,7 @@ impl Report {
             );
         }
         text.pop();
-        Observation { text, summary }
+        Observation::new(text, summary)
     }
 
     /// The matches under their files' names, and how many those are.

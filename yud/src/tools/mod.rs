@@ -1,32 +1,131 @@
-//! What the model can do.
+//! What the model can do: one file a tool, behind one trait.
 
-pub mod edit;
-pub mod glob;
-pub mod grep;
+mod bash;
+mod desk;
+mod edit;
+mod file_tool;
+mod glob;
+mod grep;
+mod jobs;
 mod lenient;
-pub mod patch;
-pub mod read;
+mod patch;
+mod read;
 mod search;
 mod text;
-pub mod write;
+mod toolbox;
+mod write;
 
-use crate::workspace::FileEdit;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+
+pub use desk::Desk;
+pub use toolbox::{Prepared, TOOL_LIST, Toolbox};
+
+use crate::events::Stop;
+use crate::shell::ShellError;
+use crate::store::StoreError;
+use crate::workspace::{FileEdit, Refusal};
 
 /// No tool result is longer.
-pub const MAX_RESULT_CHARS: usize = 64_000;
+const MAX_RESULT_CHARS: usize = 64_000;
 
-/// The result of a call.
+pub type Arguments = Map<String, Value>;
+
+#[async_trait]
+pub trait Tool: Send + Sync {
+    fn name(&self) -> &str;
+
+    fn access(&self) -> Access;
+
+    /// The arguments and purpose of a capability. `None` for the tools in the fixed list.
+    fn help(&self) -> Option<&str> {
+        None
+    }
+
+    /// What a call acts on, for a person.
+    fn subject(&self, arguments: &Arguments) -> String;
+
+    async fn call(&self, desk: &Arc<Desk>, arguments: &Arguments) -> Result<Observation, ToolError>;
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Access {
+    /// Changes nothing, so it can run beside others that do not.
+    Reads,
+    Writes,
+    /// Starts or attends to commands, which may write.
+    Runs,
+}
+
+/// What a call came to.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Observation {
     /// For the model.
     pub text: String,
     /// A few words for a person.
     pub summary: String,
+    pub failed: bool,
+}
+
+impl Observation {
+    pub fn new(text: impl Into<String>, summary: impl Into<String>) -> Self {
+        Self { text: text.into(), summary: summary.into(), failed: false }
+    }
+
+    fn failure(advice: impl AsRef<str>) -> Self {
+        Self { text: format!("Error: {}", advice.as_ref()), summary: "refused".into(), failed: true }
+    }
 }
 
 /// What a writing call would change, and what to answer once it has.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Plan {
-    pub edits: Vec<FileEdit>,
-    pub observation: Observation,
+struct Plan {
+    edits: Vec<FileEdit>,
+    observation: Observation,
+}
+
+#[derive(Debug)]
+pub enum ToolError {
+    /// Fails this call alone, with advice for the model.
+    Refused(String),
+    /// Ends the run.
+    Fatal(Stop),
+}
+
+impl ToolError {
+    pub fn refused(advice: impl ToString) -> Self {
+        Self::Refused(advice.to_string())
+    }
+}
+
+impl From<Refusal> for ToolError {
+    fn from(refusal: Refusal) -> Self {
+        Self::refused(refusal)
+    }
+}
+
+impl From<ShellError> for ToolError {
+    fn from(error: ShellError) -> Self {
+        Self::refused(error)
+    }
+}
+
+impl From<StoreError> for ToolError {
+    fn from(error: StoreError) -> Self {
+        Self::Fatal(error.into())
+    }
+}
+
+fn parse<Args: DeserializeOwned>(arguments: &Arguments) -> Result<Args, ToolError> {
+    serde_path_to_error::deserialize(arguments)
+        .map_err(|error| ToolError::Refused(format!("Bad arguments: {error}.")))
+}
+
+/// The first of the named arguments that is there, as text.
+fn text_of(arguments: &Arguments, names: &[&str]) -> String {
+    let value = names.iter().find_map(|name| arguments.get(*name));
+    value.map(|value| value.as_str().map_or_else(|| value.to_string(), str::to_owned)).unwrap_or_default()
 }

@@ -45,7 +45,7 @@ pub fn plan(files: &Files, args: Args) -> Result<Plan, Refusal> {
             "The patch changes nothing. Mark removed lines with - and added ones with +.".to_owned(),
         ));
     }
-    let observation = Observation { text: describe(files, &edits), summary: counted(edits.len(), "file") };
+    let observation = Observation::new(describe(files, &edits), counted(edits.len(), "file"));
     Ok(Plan { edits, observation })
 }
 

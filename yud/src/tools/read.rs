@@ -109,7 +109,7 @@ impl Page {
         if total.is_none_or(|total| last < total) {
             _ = write!(text, "\n[For more, read with offset={}]", last + 1);
         }
-        Observation { text, summary }
+        Observation::new(text, summary)
     }
 }
 
@@ -136,7 +136,7 @@ fn show(files: &Files, path: &Path, name: &str, source: Source, mut page: Page) 
     let mut reader = BufReader::with_capacity(64 << 10, source.file);
     if let Some(what) = text::not_text(reader.fill_buf()?) {
         let text = format!("{name} ({}) is {what}.", counted(source.size, "byte"));
-        return Ok(Observation { text, summary: "not text".to_owned() });
+        return Ok(Observation::new(text, "not text".to_owned()));
     }
     let mut hasher = (source.size <= MAX_FILE_BYTES).then(Sha256::new);
     let (mut ended_lines, mut mid_line, mut scanned) = (0, false, 0);

@@ -41,7 +41,7 @@ pub fn plan(files: &Files, args: Args) -> Result<Plan, Refusal> {
         }
         false => format!("{verb} {name} ({summary})."),
     };
-    Ok(Plan { edits: vec![edit], observation: Observation { text, summary } })
+    Ok(Plan { edits: vec![edit], observation: Observation::new(text, summary) })
 }
 
 fn in_the_manner_of(before: &[u8], content: &str) -> Result<Vec<u8>, Refusal> {

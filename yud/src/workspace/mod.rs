@@ -1,6 +1,9 @@
 //! The door to files.
 
+mod blobs;
+mod changes;
 mod commit;
+pub mod diff;
 mod files;
 #[cfg(test)]
 pub(crate) mod fixture;
@@ -8,10 +11,14 @@ mod git_dirs;
 mod paths;
 mod root;
 mod seen;
+mod tree;
 mod walk;
 
+pub use blobs::Blobs;
+pub use changes::{Changes, History};
 pub use commit::FileEdit;
 pub use files::{Files, Loaded, MAX_FILE_BYTES, Refusal};
 pub use root::Workspace;
 pub use seen::{Extent, Seen};
+pub use tree::{Fingerprint, Tree, Trees, tracked};
 pub use walk::{Found, walker};

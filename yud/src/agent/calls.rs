@@ -1,0 +1,75 @@
+//! Running the calls of one reply: reading calls together, writing calls in order, results in call order.
+
+use std::time::Instant;
+
+use futures::{StreamExt, stream};
+use yu_proto::v1::event::Kind;
+use yu_proto::v1::{ToolCall, ToolResult};
+
+use super::Agent;
+use super::progress::Progress;
+use crate::context::excerpt;
+use crate::deepseek::{Call, Message};
+use crate::events::{Stop, elapsed_ms};
+use crate::tools::{Access, Observation, Prepared};
+
+const MAX_READS_AT_ONCE: usize = 8;
+
+impl Agent {
+    pub(super) async fn run_calls(&mut self, calls: &[Call]) -> Result<Progress, Stop> {
+        let prepared: Vec<_> =
+            calls.iter().map(|call| (call, self.toolbox.prepare(&call.name, &call.arguments))).collect();
+        let mut progress = Progress::None;
+        for group in
+            prepared.chunk_by(|(_, a), (_, b)| a.access == Access::Reads && b.access == Access::Reads)
+        {
+            for (call, prepared) in group {
+                let (id, tool, subject) = (call.id.clone(), prepared.name.clone(), prepared.subject.clone());
+                self.desk.log.append(Kind::ToolCall(ToolCall { id, tool, subject }))?;
+            }
+            let (desk, started) = (&self.desk, Instant::now());
+            let running: Vec<_> = group
+                .iter()
+                .map(|(_, prepared)| async move { (prepared.run(desk).await, elapsed_ms(started)) })
+                .collect();
+            let results: Vec<_> = stream::iter(running).buffered(MAX_READS_AT_ONCE).collect().await;
+
+            for ((call, prepared), (observation, elapsed_ms)) in group.iter().zip(results) {
+                progress = progress.max(self.observe(call, prepared, observation?, elapsed_ms)?);
+            }
+            for change in self.desk.changes.report()? {
+                progress = progress.max(self.novelty.of_change(&change));
+            }
+        }
+        Ok(progress)
+    }
+
+    fn observe(
+        &mut self,
+        call: &Call,
+        prepared: &Prepared,
+        seen: Observation,
+        elapsed_ms: u64,
+    ) -> Result<Progress, Stop> {
+        let Observation { text, summary, failed } = seen;
+        let is_file_text = prepared.access != Access::Runs && !failed;
+        let progress = match prepared.access {
+            Access::Reads if prepared.name == "read" && !failed => {
+                self.novelty.of_exact((&prepared.subject, &text))
+            }
+            // A write makes progress by its change, not by its acknowledgement.
+            Access::Writes if !failed => Progress::None,
+            Access::Reads | Access::Writes | Access::Runs => self.novelty.of_output(&text),
+        };
+        let event = Kind::ToolResult(ToolResult {
+            id: call.id.clone(),
+            tool: prepared.name.clone(),
+            ok: !failed,
+            summary,
+            excerpt: if is_file_text { String::new() } else { excerpt(&text) },
+            elapsed_ms,
+        });
+        self.record(event, Some(Message::Tool { tool_call_id: call.id.clone(), content: text }))?;
+        Ok(progress)
+    }
+}

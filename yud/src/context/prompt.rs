@@ -1,0 +1,97 @@
+//! The messages that a conversation starts with.
+
+use std::fmt::Write;
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use crate::deepseek::Message;
+use crate::workspace::Workspace;
+
+const SYSTEM: &str = include_str!("system.md");
+const INSTRUCTION_FILES: &[&str] = &["AGENTS.md", "CLAUDE.md"];
+const MAX_INSTRUCTION_BYTES: u64 = 128 << 10;
+
+/// What every task in a project starts from. No date, id or absolute path is in it, so it stays cached.
+pub fn prefix(workspace: &Workspace) -> Vec<Message> {
+    let instructions = instructions(workspace).map(|content| Message::User { content });
+    [Message::System { content: SYSTEM.trim_end().into() }].into_iter().chain(instructions).collect()
+}
+
+/// The instruction files from the workspace's root down to the client's directory.
+fn instructions(workspace: &Workspace) -> Option<String> {
+    let mut folders: Vec<_> =
+        workspace.directory().strip_prefix(workspace.root()).ok()?.ancestors().collect();
+    folders.reverse();
+    let first_in = |folder: &&Path| {
+        INSTRUCTION_FILES.iter().find_map(|name| instruction_file(workspace, &folder.join(name)))
+    };
+    Some(folders.iter().filter_map(first_in).collect::<Vec<_>>().join("\n\n")).filter(|text| !text.is_empty())
+}
+
+fn instruction_file(workspace: &Workspace, path: &Path) -> Option<String> {
+    // A repository could link this name to any of the user's files.
+    let real = workspace.root().join(path).canonicalize().ok()?;
+    let inside = real.strip_prefix(workspace.root()).ok()?;
+    if !real.is_file() || workspace.hides(&real) || inside.iter().any(|part| part == ".git") {
+        return None;
+    }
+    let mut bytes = Vec::new();
+    let length = File::open(real).ok()?.take(MAX_INSTRUCTION_BYTES).read_to_end(&mut bytes).ok()?;
+    let text = String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    let cut =
+        if length as u64 == MAX_INSTRUCTION_BYTES { "\n[Cut here. Read the file for the rest.]" } else { "" };
+    (!text.trim().is_empty())
+        .then(|| format!("Project instructions from {}:\n\n{}{cut}", path.display(), text.trim()))
+}
+
+/// An agent's opening message.
+pub struct Opening<'a> {
+    pub role: &'a str,
+    pub workspace: &'a Workspace,
+    pub capabilities: &'a [&'a str],
+    /// The check as it would be typed in the client's directory.
+    pub check: Option<&'a str>,
+    pub task: &'a str,
+}
+
+impl From<Opening<'_>> for Message {
+    fn from(opening: Opening) -> Self {
+        let Opening { role, workspace, capabilities, check, task } = opening;
+        let mut content = format!("Role: {role}\nDirectory: {}\n", workspace.directory().display());
+        if workspace.root() != workspace.directory() {
+            let _ = writeln!(content, "Workspace: {}", workspace.root().display());
+        }
+        if let Some(check) = check {
+            let _ = writeln!(content, "Check: {check}");
+        }
+        let _ = write!(content, "Capabilities: {}\n\n{task}", capabilities.join(", "));
+        Message::User { content }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    #[test]
+    fn agents_md_outranks_claude_md_and_a_link_out_of_the_workspace_is_not_followed() {
+        let outside = tempfile::tempdir().unwrap();
+        let root = outside.path().join("project");
+        fs::create_dir(&root).unwrap();
+        let given = || instructions(&Workspace::discover(&root, None).unwrap());
+
+        fs::write(outside.path().join("private"), "secret").unwrap();
+        std::os::unix::fs::symlink("../private", root.join("AGENTS.md")).unwrap();
+        assert_eq!(given(), None);
+
+        fs::write(root.join("CLAUDE.md"), "\u{feff}Use\r\ntabs.\r\n").unwrap();
+        assert_eq!(given().unwrap(), "Project instructions from CLAUDE.md:\n\nUse\ntabs.");
+
+        fs::remove_file(root.join("AGENTS.md")).unwrap();
+        fs::write(root.join("AGENTS.md"), "Use spaces.").unwrap();
+        assert_eq!(given().unwrap(), "Project instructions from AGENTS.md:\n\nUse spaces.");
+    }
+}

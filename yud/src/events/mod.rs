@@ -1,0 +1,90 @@
+//! A run's log: appended to by the run, and followed by any number of viewers.
+
+mod follow;
+mod stop;
+
+use std::time::Instant;
+
+use tokio::sync::watch;
+use yu_proto::v1::event::Kind;
+use yu_proto::v1::{Event, Notice, NoticeKind};
+
+pub use follow::Follower;
+pub use stop::Stop;
+
+use crate::store::{self, Store, Tables};
+
+/// What viewers cannot read from the store: how far the log goes, and the reply being written.
+#[derive(Debug, Default)]
+pub struct Live {
+    seq: u64,
+    text: String,
+    reasoning_bytes: u64,
+}
+
+pub struct Log {
+    run: String,
+    store: Store,
+    live: watch::Sender<Live>,
+}
+
+impl Log {
+    /// The log of `run`, to be continued after its last stored event.
+    pub fn open(store: Store, run: String) -> store::Result<Self> {
+        let seq = store.read(|tables| tables.last_seq(&run))?;
+        Ok(Self { run, store, live: watch::Sender::new(Live { seq, ..Live::default() }) })
+    }
+
+    pub fn run(&self) -> &str {
+        &self.run
+    }
+
+    pub fn store(&self) -> &Store {
+        &self.store
+    }
+
+    pub fn append(&self, kind: Kind) -> store::Result<Event> {
+        self.append_with(kind, |_| Ok(()))
+    }
+
+    /// Stores the event in one transaction with the change of state that it reports.
+    pub fn append_with(
+        &self,
+        kind: Kind,
+        state: impl FnOnce(&Tables) -> store::Result<()>,
+    ) -> store::Result<Event> {
+        let mut event = Event { run: self.run.clone(), seq: 0, time_ms: store::now_ms(), kind: Some(kind) };
+        let mut stored = Ok(());
+        self.live.send_if_modified(|live| {
+            event.seq = live.seq + 1;
+            stored = self.store.write(|tables| state(tables).and_then(|()| tables.add_event(&event)));
+            if stored.is_ok() {
+                *live = Live { seq: event.seq, ..Live::default() };
+            }
+            stored.is_ok()
+        });
+        stored.map(|()| event)
+    }
+
+    pub fn notice(&self, level: NoticeKind, text: impl Into<String>) -> store::Result<()> {
+        self.append(Kind::Notice(Notice { level: level.into(), text: text.into() })).map(drop)
+    }
+
+    pub fn stream_text(&self, text: &str) {
+        self.live.send_modify(|live| live.text.push_str(text));
+    }
+
+    pub fn stream_reasoning(&self, text: &str) {
+        self.live.send_modify(|live| live.reasoning_bytes += text.len() as u64);
+    }
+
+    /// Closes once the log is dropped, which is how viewers learn that the run is over.
+    pub fn subscribe(&self) -> watch::Receiver<Live> {
+        self.live.subscribe()
+    }
+}
+
+/// The time since `start`, as events give it.
+pub fn elapsed_ms(start: Instant) -> u64 {
+    u64::try_from(start.elapsed().as_millis()).unwrap_or(u64::MAX)
+}

@@ -1,0 +1,45 @@
+//! The gRPC services. They translate and delegate; no other module knows the transport.
+
+mod daemon;
+mod runs;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::net::UnixListener;
+use tokio_stream::StreamExt;
+use tokio_stream::wrappers::UnixListenerStream;
+use tonic::transport::Server;
+use yu_proto::v1::daemon_service_server::DaemonServiceServer;
+use yu_proto::v1::run_service_server::RunServiceServer;
+use yu_proto::{MAX_MESSAGE_BYTES, Paths};
+
+use crate::runs::Runs;
+
+/// How long viewers get to read the last events once the runs have stopped.
+const GRACE: Duration = Duration::from_secs(1);
+
+/// Serves the daemon's own user until the runs have stopped.
+pub async fn serve(listener: UnixListener, paths: &Paths, runs: Arc<Runs>) -> anyhow::Result<()> {
+    let owner = rustix::process::geteuid().as_raw();
+    let connections = UnixListenerStream::new(listener).filter(|accepted| {
+        accepted.as_ref().is_ok_and(|peer| peer.peer_cred().is_ok_and(|peer| peer.uid() == owner))
+    });
+    let server = Server::builder()
+        .add_service(DaemonServiceServer::new(daemon::Service::new(paths, Arc::clone(&runs))))
+        .add_service(
+            RunServiceServer::new(runs::Service(Arc::clone(&runs)))
+                .max_decoding_message_size(MAX_MESSAGE_BYTES),
+        )
+        .serve_with_incoming_shutdown(connections, runs.stopped());
+    let overdue = async {
+        runs.stopped().await;
+        tokio::time::sleep(GRACE).await;
+    };
+    tokio::select! {
+        served = server => Ok(served?),
+        () = overdue => Ok(()),
+    }
+}
+
+type Reply<T> = Result<tonic::Response<T>, tonic::Status>;

@@ -1,0 +1,40 @@
+use std::sync::Arc;
+
+use futures::stream::{self, BoxStream};
+use tonic::{Request, Response, Status};
+use yu_proto::Problem;
+use yu_proto::v1::run_service_server::RunService;
+use yu_proto::v1::{
+    CancelRequest, CancelResponse, ListRunsRequest, ListRunsResponse, SubmitRequest, SubmitResponse,
+    WatchRequest, WatchResponse,
+};
+
+use super::Reply;
+use crate::runs::Runs;
+
+pub struct Service(pub Arc<Runs>);
+
+#[tonic::async_trait]
+impl RunService for Service {
+    type WatchStream = BoxStream<'static, Result<WatchResponse, Status>>;
+
+    async fn submit(&self, request: Request<SubmitRequest>) -> Reply<SubmitResponse> {
+        Ok(Response::new(SubmitResponse { started: Some(self.0.submit(request.into_inner())?) }))
+    }
+
+    async fn watch(&self, request: Request<WatchRequest>) -> Reply<Self::WatchStream> {
+        let items = stream::try_unfold(self.0.follow(request.into_inner())?, |mut follower| async {
+            let item = follower.next().await.map_err(Problem::from)?;
+            Ok(item.map(|item| (WatchResponse { item: Some(item) }, follower)))
+        });
+        Ok(Response::new(Box::pin(items)))
+    }
+
+    async fn cancel(&self, request: Request<CancelRequest>) -> Reply<CancelResponse> {
+        Ok(Response::new(CancelResponse { run: Some(self.0.cancel(&request.get_ref().run).await?) }))
+    }
+
+    async fn list_runs(&self, request: Request<ListRunsRequest>) -> Reply<ListRunsResponse> {
+        Ok(Response::new(ListRunsResponse { runs: self.0.list(request.get_ref().ended)? }))
+    }
+}

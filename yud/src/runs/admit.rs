@@ -1,0 +1,69 @@
+//! Checking a submission, before anything is stored or spent.
+
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
+use std::path::Path;
+use std::sync::Arc;
+
+use yu_proto::v1::{Caller, RunOptions};
+use yu_proto::{MAX_TASK_BYTES, Paths, Problem};
+
+use crate::config::{self, Environment, Settings};
+use crate::deepseek::Endpoint;
+use crate::verify::Recipe;
+use crate::workspace::Workspace;
+
+const DEFAULT_UMASK: u32 = 0o022;
+
+/// Everything that a run takes from its client and the user's files.
+pub struct Admission {
+    pub workspace: Workspace,
+    pub settings: Arc<Settings>,
+    /// Without its secrets.
+    pub environment: Environment,
+    pub umask: u32,
+    /// `None` without a key.
+    pub endpoint: Option<Endpoint>,
+    pub recipe: Option<Recipe>,
+}
+
+impl Admission {
+    pub fn new(paths: &Paths, caller: Caller, options: &RunOptions) -> Result<Self, Problem> {
+        let directory = Path::new(&caller.directory);
+        if !directory.is_absolute() {
+            return Err(Problem::invalid(format!(
+                "the caller's directory `{}` is not absolute",
+                caller.directory
+            )));
+        }
+        let variables = caller.environment.into_iter();
+        let usable = variables
+            .filter(|(name, value)| !name.is_empty() && !name.contains(['=', '\0']) && !value.contains(&0));
+        let environment: Environment =
+            usable.map(|(name, value)| (name, OsString::from_vec(value))).collect();
+
+        let own_folders = [&paths.config, &paths.state, &paths.cache].map(Clone::clone).into();
+        let workspace = Workspace::discover(directory, environment.home())?.hiding(own_folders);
+        let settings = Settings::load(paths, &environment, options)?;
+        let key = config::api_key(paths, &environment)?;
+        Ok(Self {
+            endpoint: key.map(|key| Endpoint::new(&settings.base_url, key, &environment)).transpose()?,
+            recipe: Recipe::choose(&workspace, &settings, &environment),
+            environment: environment.without_secrets(&settings.keep_env),
+            umask: caller.umask.unwrap_or(DEFAULT_UMASK) & 0o777,
+            settings: Arc::new(settings),
+            workspace,
+        })
+    }
+}
+
+pub fn check_task(task: &str) -> Result<(), Problem> {
+    if task.len() > MAX_TASK_BYTES {
+        return Err(Problem::invalid("the task is larger than 4 MiB")
+            .hint("Put the material in a file, and name it."));
+    }
+    if task.trim().is_empty() {
+        return Err(Problem::invalid("the task is empty").hint("Say what to do."));
+    }
+    Ok(())
+}

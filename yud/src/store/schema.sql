@@ -1,0 +1,74 @@
+CREATE TABLE sessions (
+    id TEXT PRIMARY KEY,
+    workspace TEXT NOT NULL,
+    -- The tool list as it was first sent: it is part of the cached prefix.
+    tools TEXT NOT NULL
+) STRICT;
+
+-- Each message exactly as it goes on the wire.
+CREATE TABLE messages (
+    number INTEGER PRIMARY KEY,
+    session TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
+    json TEXT NOT NULL
+) STRICT;
+CREATE INDEX messages_by_session ON messages (session);
+
+CREATE TABLE runs (
+    number INTEGER PRIMARY KEY,
+    id TEXT NOT NULL UNIQUE,
+    session TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
+    -- yu.v1.RunState and yu.v1.Outcome.
+    state INTEGER NOT NULL,
+    outcome INTEGER NOT NULL DEFAULT 0,
+    title TEXT NOT NULL,
+    started_ms INTEGER NOT NULL,
+    hit INTEGER NOT NULL DEFAULT 0,
+    miss INTEGER NOT NULL DEFAULT 0,
+    output INTEGER NOT NULL DEFAULT 0,
+    usd REAL NOT NULL DEFAULT 0
+) STRICT;
+CREATE INDEX runs_by_state ON runs (state);
+CREATE INDEX runs_by_session ON runs (session);
+
+CREATE TABLE events (
+    run TEXT NOT NULL REFERENCES runs (id) ON DELETE CASCADE,
+    seq INTEGER NOT NULL,
+    -- yu.v1.Event.
+    body BLOB NOT NULL,
+    PRIMARY KEY (run, seq)
+) STRICT;
+
+-- File contents by git's object id.
+CREATE TABLE blobs (
+    id BLOB PRIMARY KEY,
+    bytes BLOB NOT NULL
+) STRICT;
+
+CREATE TABLE trees (
+    id INTEGER PRIMARY KEY,
+    root BLOB NOT NULL UNIQUE,
+    used_ms INTEGER NOT NULL
+) STRICT;
+
+-- A workspace's files as the daemon last saw them.
+CREATE TABLE tree_files (
+    tree INTEGER NOT NULL REFERENCES trees ON DELETE CASCADE,
+    path BLOB NOT NULL,
+    stamp INTEGER,
+    blob BLOB NOT NULL,
+    mode INTEGER NOT NULL,
+    PRIMARY KEY (tree, path)
+) STRICT, WITHOUT ROWID;
+
+-- What each run did to files, in order. A null blob is a file that does not exist.
+CREATE TABLE changes (
+    number INTEGER PRIMARY KEY,
+    run TEXT NOT NULL REFERENCES runs (id) ON DELETE CASCADE,
+    origin TEXT NOT NULL,
+    path BLOB NOT NULL,
+    before_blob BLOB,
+    before_mode INTEGER,
+    after_blob BLOB,
+    after_mode INTEGER
+) STRICT;
+CREATE INDEX changes_by_run ON changes (run);

@@ -1,0 +1,149 @@
+//! File contents, each workspace's last known state, and what each run changed.
+
+use std::ffi::OsString;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::{Path, PathBuf};
+
+use git2::Oid;
+use rusqlite::Row;
+
+use super::{Result, StoreError, Tables, now_ms};
+
+/// One state of a file.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Version {
+    /// Names the bytes, or a link's target.
+    pub blob: Oid,
+    /// The type and permission bits of `st_mode`.
+    pub mode: u32,
+}
+
+/// A file going from one state to another; `None` is no file.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Change {
+    /// Relative to the workspace.
+    pub path: PathBuf,
+    pub before: Option<Version>,
+    pub after: Option<Version>,
+}
+
+/// What a run was doing when a change happened.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Origin {
+    /// One of the model's calls.
+    Call,
+    /// The gate's check.
+    Check,
+    /// It may be someone else's: only a background job was running, or another run's long command was too.
+    Contested,
+}
+
+impl Origin {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Call => "call",
+            Self::Check => "check",
+            Self::Contested => "contested",
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct TreeFile {
+    /// A digest of the file's metadata, which changes when its contents may have.
+    /// `None` when it was read so soon after a write that the next one could leave the same metadata.
+    pub stamp: Option<i64>,
+    pub version: Version,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct TreeId(i64);
+
+impl Tables<'_> {
+    pub fn add_blob(&self, id: Oid, bytes: &[u8]) -> Result<()> {
+        self.execute("INSERT OR IGNORE INTO blobs (id, bytes) VALUES (?, ?)", (id.as_bytes(), bytes))?;
+        Ok(())
+    }
+
+    pub fn blob(&self, id: Oid) -> Result<Option<Vec<u8>>> {
+        self.first("SELECT bytes FROM blobs WHERE id = ?", [id.as_bytes()], |row| Ok(row.get(0)?))
+    }
+
+    pub fn has_blob(&self, id: Oid) -> Result<bool> {
+        Ok(self.first("SELECT 1 FROM blobs WHERE id = ?", [id.as_bytes()], |_| Ok(()))?.is_some())
+    }
+
+    /// The tree at `root`, made if new, and marked as used now.
+    pub fn use_tree(&self, root: &Path) -> Result<TreeId> {
+        let sql = "INSERT INTO trees (root, used_ms) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET used_ms = ?2 RETURNING id";
+        let row = (root.as_os_str().as_bytes(), now_ms());
+        Ok(TreeId(self.0.prepare_cached(sql)?.query_row(row, |row| row.get(0))?))
+    }
+
+    pub fn tree_files(&self, tree: TreeId) -> Result<Vec<(PathBuf, TreeFile)>> {
+        self.all("SELECT * FROM tree_files WHERE tree = ?", [tree.0], |row| {
+            let version = Version { blob: oid(&row.get::<_, Vec<u8>>("blob")?)?, mode: row.get("mode")? };
+            Ok((path(row)?, TreeFile { stamp: row.get("stamp")?, version }))
+        })
+    }
+
+    pub fn set_tree_file(&self, tree: TreeId, path: &Path, file: Option<&TreeFile>) -> Result<()> {
+        let path = path.as_os_str().as_bytes();
+        match file {
+            Some(TreeFile { stamp, version }) => self.execute(
+                "INSERT OR REPLACE INTO tree_files (tree, path, stamp, blob, mode) VALUES (?, ?, ?, ?, ?)",
+                (tree.0, path, stamp, version.blob.as_bytes(), version.mode),
+            ),
+            None => self.execute("DELETE FROM tree_files WHERE tree = ? AND path = ?", (tree.0, path)),
+        }?;
+        Ok(())
+    }
+
+    pub fn add_change(&self, run: &str, origin: Origin, change: &Change) -> Result<()> {
+        let [(before_blob, before_mode), (after_blob, after_mode)] = [&change.before, &change.after]
+            .map(|version| version.as_ref().map(|version| (version.blob.as_bytes(), version.mode)).unzip());
+        self.execute(
+            "INSERT INTO changes (run, origin, path, before_blob, before_mode, after_blob, after_mode)
+             VALUES (?, ?, ?, ?, ?, ?, ?)",
+            (
+                run,
+                origin.name(),
+                change.path.as_os_str().as_bytes(),
+                before_blob,
+                before_mode,
+                after_blob,
+                after_mode,
+            ),
+        )?;
+        Ok(())
+    }
+
+    /// A run's changes, oldest first.
+    pub fn changes(&self, run: &str) -> Result<Vec<(Origin, Change)>> {
+        self.all("SELECT * FROM changes WHERE run = ? ORDER BY number", [run], |row| {
+            let name: String = row.get("origin")?;
+            let origin = [Origin::Call, Origin::Check, Origin::Contested]
+                .into_iter()
+                .find(|origin| origin.name() == name)
+                .ok_or_else(|| StoreError::Damaged(format!("unknown origin {name}")))?;
+            let before = version(row, "before_blob", "before_mode")?;
+            Ok((
+                origin,
+                Change { path: path(row)?, before, after: version(row, "after_blob", "after_mode")? },
+            ))
+        })
+    }
+}
+
+fn path(row: &Row) -> Result<PathBuf> {
+    Ok(OsString::from_vec(row.get("path")?).into())
+}
+
+fn version(row: &Row, blob: &str, mode: &str) -> Result<Option<Version>> {
+    let blob: Option<Vec<u8>> = row.get(blob)?;
+    blob.map(|blob| Ok(Version { blob: oid(&blob)?, mode: row.get(mode)? })).transpose()
+}
+
+fn oid(bytes: &[u8]) -> Result<Oid> {
+    Oid::from_bytes(bytes).map_err(|error| StoreError::Damaged(error.to_string()))
+}

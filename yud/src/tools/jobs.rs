@@ -1,0 +1,167 @@
+//! `job_output` and `job_kill`: background commands, and the output that a digest left out.
+
+use std::fmt::Write;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use regex::bytes::Regex;
+use serde::Deserialize;
+use tokio::task::block_in_place;
+
+use super::{Access, Arguments, Desk, Observation, Tool, ToolError, bash, lenient, parse, text_of};
+use crate::shell::{Ending, Job, MAX_LOG_BYTES};
+use crate::store::Origin;
+
+const DEFAULT_WAIT: Duration = Duration::from_secs(300);
+const DEFAULT_LINES: u64 = 400;
+const PAGE_BYTES: usize = 30_000;
+const LINE_BYTES: usize = 2_000;
+
+#[derive(Deserialize)]
+struct Args {
+    #[serde(default, alias = "job_id", alias = "id", deserialize_with = "lenient::count")]
+    job: Option<u64>,
+    #[serde(default, deserialize_with = "lenient::flag")]
+    wait: bool,
+    #[serde(default, deserialize_with = "lenient::count")]
+    timeout: Option<u64>,
+    #[serde(default, deserialize_with = "lenient::count")]
+    offset: Option<u64>,
+    #[serde(default, deserialize_with = "lenient::count")]
+    limit: Option<u64>,
+    pattern: Option<String>,
+}
+
+impl Args {
+    fn job(&self, desk: &Desk) -> Result<Arc<Job>, ToolError> {
+        let missing =
+            "There is no such job. Only the latest commands are kept: run it again to see its output.";
+        desk.shell.job(self.job).ok_or_else(|| ToolError::Refused(missing.into()))
+    }
+}
+
+pub struct JobOutput;
+
+#[async_trait]
+impl Tool for JobOutput {
+    fn name(&self) -> &str {
+        "job_output"
+    }
+
+    fn access(&self) -> Access {
+        Access::Runs
+    }
+
+    fn help(&self) -> Option<&str> {
+        Some(
+            "{job, wait?, timeout?, offset?, limit?, pattern?}: a job's state and new output; with wait, once it ends \
+             or timeout seconds pass. With offset or pattern (a regex): those lines of all its output.",
+        )
+    }
+
+    fn subject(&self, arguments: &Arguments) -> String {
+        text_of(arguments, &["job", "job_id", "id"])
+    }
+
+    async fn call(&self, desk: &Arc<Desk>, arguments: &Arguments) -> Result<Observation, ToolError> {
+        let args: Args = parse(arguments)?;
+        let job = args.job(desk)?;
+        if args.offset.or(args.limit).is_some() || args.pattern.is_some() {
+            return block_in_place(|| page(&job, &args));
+        }
+        let waited = async {
+            if args.wait || args.timeout.is_some() {
+                let _ = tokio::time::timeout(bash::limit(desk, args.timeout, DEFAULT_WAIT), job.wait()).await;
+            }
+            Ok(job)
+        };
+        watch(desk, waited).await
+    }
+}
+
+pub struct JobKill;
+
+#[async_trait]
+impl Tool for JobKill {
+    fn name(&self) -> &str {
+        "job_kill"
+    }
+
+    fn access(&self) -> Access {
+        Access::Runs
+    }
+
+    fn help(&self) -> Option<&str> {
+        Some("{job}: ends a background job and all that it started.")
+    }
+
+    fn subject(&self, arguments: &Arguments) -> String {
+        JobOutput.subject(arguments)
+    }
+
+    async fn call(&self, desk: &Arc<Desk>, arguments: &Arguments) -> Result<Observation, ToolError> {
+        let job = parse::<Args>(arguments)?.job(desk)?;
+        let killed = async {
+            job.kill().await;
+            Ok(job)
+        };
+        Ok(Observation { failed: false, ..watch(desk, killed).await? })
+    }
+}
+
+/// Attends to a job, counting what it changes meanwhile as the run's, and reports its state and new output.
+pub(super) async fn watch(
+    desk: &Desk,
+    attend: impl Future<Output = Result<Arc<Job>, ToolError>>,
+) -> Result<Observation, ToolError> {
+    let (job, changes, _) = desk.changes.during(Origin::Call, attend).await?;
+    let job = job?;
+    // The state is taken first, so that an ended job's output is complete.
+    let (ending, output) = (job.exit().map(Ending::Exited), job.take_output());
+    desk.note_command(&changes, &output);
+    let number = job.number;
+    let (summary, advice) = match ending {
+        Some(ending) => (format!("job {number}: {ending}"), String::new()),
+        None => (
+            format!("job {number} is running"),
+            format!(r#"; use job_output {{"job": {number}, "wait"?: true}} or job_kill"#),
+        ),
+    };
+    let text = format!("{output}\n[{summary}{advice}]").trim_start_matches('\n').to_owned();
+    Ok(Observation { text, summary, failed: ending.is_some_and(|ending| !ending.is_success()) })
+}
+
+/// Numbered lines of a job's whole output.
+fn page(job: &Job, args: &Args) -> Result<Observation, ToolError> {
+    let pattern = args.pattern.as_deref().map(Regex::new).transpose().map_err(ToolError::refused)?;
+    let (mut text, mut number, mut shown) = (String::new(), 0, 0);
+    let mut more = false;
+    job.read_log(|line| {
+        number += 1;
+        let found = pattern.as_ref().map_or(Some(0), |pattern| pattern.find(line).map(|found| found.start()));
+        let Some(found) = found.filter(|_| number >= args.offset.unwrap_or(1)) else { return true };
+        more = shown >= args.limit.unwrap_or(DEFAULT_LINES).max(1) || text.len() > PAGE_BYTES;
+        if !more {
+            let from = if line.len() > LINE_BYTES { found.saturating_sub(LINE_BYTES / 2) } else { 0 };
+            let part = &line[from..line.len().min(from + LINE_BYTES)];
+            let _ = writeln!(
+                text,
+                "{number}: {}{}",
+                String::from_utf8_lossy(part),
+                if part == line { "" } else { " [line cut]" }
+            );
+            shown += 1;
+        }
+        !more
+    })
+    .map_err(ToolError::refused)?;
+    text += &match (more, job.is_log_whole()) {
+        (true, _) => format!("[Go on with offset {number}.]"),
+        (false, true) => format!("[The output ends at line {number}.]"),
+        (false, false) => {
+            format!("[Only the first {} MiB, up to line {number}, were kept.]", MAX_LOG_BYTES >> 20)
+        }
+    };
+    Ok(Observation::new(text, format!("{shown} lines")))
+}

@@ -1,0 +1,191 @@
+//! What one run has done to its workspace.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+use std::time::SystemTime;
+
+use parking_lot::Mutex;
+use tokio::task::block_in_place;
+use yu_proto::v1::NoticeKind;
+use yu_proto::v1::event::Kind;
+
+use super::tree::{Fingerprint, Tree};
+use super::{FileEdit, Files, Refusal, diff};
+use crate::events::Log;
+use crate::store::{self, Change, Origin, Version};
+
+/// A call that changes more files than this has the rest counted, not shown.
+const MAX_SHOWN_FILES: usize = 30;
+
+/// The door through which a run's writing goes, so that every change is recorded as it happens.
+pub struct Changes {
+    tree: Arc<Tree>,
+    log: Arc<Log>,
+    first_command: OnceLock<SystemTime>,
+    /// A command's turn has begun and not ended, as it stays when the run is cancelled under it.
+    in_turn: Mutex<bool>,
+    /// Recorded, and not yet in the log.
+    unreported: Mutex<Vec<Change>>,
+}
+
+impl Changes {
+    /// Starts looking at the tree, which is then ready by the time the model first writes.
+    pub fn new(tree: Arc<Tree>, log: Arc<Log>) -> Self {
+        let surveyed = Arc::clone(&tree);
+        // A failure here recurs, and is reported, at the first use.
+        tokio::spawn(async move { surveyed.survey(None).await });
+        Self {
+            tree,
+            log,
+            first_command: OnceLock::new(),
+            in_turn: Mutex::new(false),
+            unreported: Mutex::default(),
+        }
+    }
+
+    pub fn tree(&self) -> &Tree {
+        &self.tree
+    }
+
+    /// Runs a command, and returns with its result what changed meanwhile and the fingerprint after it.
+    pub async fn during<T>(
+        &self,
+        origin: Origin,
+        command: impl Future<Output = T>,
+    ) -> store::Result<(T, Vec<Change>, Fingerprint)> {
+        self.tree.begin_turn(self.log.run(), origin).await?;
+        *self.in_turn.lock() = true;
+        self.first_command.get_or_init(SystemTime::now);
+        let result = command.await;
+        let (changes, fingerprint) = self.end_turn().await?;
+        Ok((result, changes, fingerprint))
+    }
+
+    /// From now on, what changes between the run's calls may be its own doing as well as the user's.
+    pub fn work_in_background(&self) {
+        self.tree.in_background.lock().insert(self.log.run().into());
+    }
+
+    pub async fn commit(&self, files: &Files, edits: &[FileEdit]) -> store::Result<Result<(), Refusal>> {
+        let paths: Vec<_> = edits.iter().map(|edit| edit.path.clone()).collect();
+        let (committed, changes) = self.tree.write(self.log.run(), &paths, || files.commit(edits)).await?;
+        self.unreported.lock().extend(changes);
+        Ok(committed)
+    }
+
+    /// Puts the changes since the last report in the log, and returns them.
+    pub fn report(&self) -> store::Result<Vec<Change>> {
+        let changes = std::mem::take(&mut *self.unreported.lock());
+        let bytes = |version: Option<Version>| {
+            version
+                .map(|version| self.tree.blobs().read(version.blob).map(Option::unwrap_or_default))
+                .transpose()
+        };
+        for change in changes.iter().take(MAX_SHOWN_FILES) {
+            let (before, after) = (bytes(change.before)?, bytes(change.after)?);
+            let shown = block_in_place(|| diff::describe(&change.path, before.as_deref(), after.as_deref()));
+            self.log.append(Kind::FileChange(shown))?;
+        }
+        if let Some(more @ 1..) = changes.len().checked_sub(MAX_SHOWN_FILES) {
+            self.log.notice(NoticeKind::Info, format!("{more} more files changed."))?;
+        }
+        Ok(changes)
+    }
+
+    /// Records what a command that was cut short had done. Call it once the command's processes are gone.
+    pub async fn settle(&self) -> store::Result<()> {
+        if *self.in_turn.lock() {
+            self.end_turn().await?;
+        }
+        self.tree.in_background.lock().remove(self.log.run());
+        self.report().map(drop)
+    }
+
+    /// The tree's fingerprint, from a look at every file. `None` if the run has had no way to change one.
+    pub async fn survey(&self) -> store::Result<Option<Fingerprint>> {
+        let claim = self.first_command.get().map(|since| (self.log.run(), *since));
+        if claim.is_none() && self.history()?.0.is_empty() {
+            return Ok(None);
+        }
+        self.tree.survey(claim).await.map(Some)
+    }
+
+    pub fn history(&self) -> store::Result<History> {
+        self.log.store().read(|tables| tables.changes(self.log.run())).map(History)
+    }
+
+    async fn end_turn(&self) -> store::Result<(Vec<Change>, Fingerprint)> {
+        let ended = self.tree.end_turn(self.log.run()).await;
+        *self.in_turn.lock() = false;
+        ended.inspect(|(changes, _)| self.unreported.lock().extend(changes.iter().cloned()))
+    }
+}
+
+/// A run's recorded changes, oldest first.
+pub struct History(pub Vec<(Origin, Change)>);
+
+impl History {
+    /// For each file, the stretches in which only this run changed it, oldest first.
+    /// A stretch that ends where it began is left out.
+    pub fn by_file(&self) -> BTreeMap<PathBuf, Vec<Change>> {
+        let mut files = BTreeMap::<_, Vec<Change>>::new();
+        for (_, change) in self.0.iter().filter(|(origin, _)| *origin != Origin::Contested) {
+            let stretches = files.entry(change.path.clone()).or_default();
+            let before = stretches
+                .pop_if(|last| last.after == change.before)
+                .map_or(change.before, |last| last.before);
+            stretches.extend((before != change.after).then(|| Change { before, ..change.clone() }));
+        }
+        files.retain(|_, stretches| !stretches.is_empty());
+        files
+    }
+
+    /// The files of the run's result. What only the gate's check created is the check's litter, not the run's work.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let by_calls = self.paths(Origin::Call);
+        let counts =
+            |path: &PathBuf, stretches: &[Change]| by_calls.contains(path) || stretches[0].before.is_some();
+        self.by_file()
+            .into_iter()
+            .filter(|(path, stretches)| counts(path, stretches))
+            .map(|(path, _)| path)
+            .collect()
+    }
+
+    pub fn paths(&self, origin: Origin) -> BTreeSet<&PathBuf> {
+        self.0.iter().filter(|(by, _)| *by == origin).map(|(_, change)| &change.path).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use git2::{ObjectType, Oid};
+
+    use super::*;
+
+    fn change(origin: Origin, path: &str, before: &str, after: &str) -> (Origin, Change) {
+        let version = |text: &str| {
+            (!text.is_empty()).then(|| Version {
+                blob: Oid::hash_object(ObjectType::Blob, text.as_bytes()).unwrap(),
+                mode: 0,
+            })
+        };
+        (origin, Change { path: path.into(), before: version(before), after: version(after) })
+    }
+
+    #[test]
+    fn only_lasting_changes_of_the_runs_own_are_its_files() {
+        let history = History(vec![
+            change(Origin::Call, "edited", "1", "2"),
+            change(Origin::Call, "restored", "1", "2"),
+            change(Origin::Call, "restored", "2", "1"),
+            change(Origin::Call, "temporary", "", "1"),
+            change(Origin::Call, "temporary", "1", ""),
+            change(Origin::Check, "test.log", "", "1"),
+            change(Origin::Check, "formatted", "1", "2"),
+            change(Origin::Contested, "whose", "1", "2"),
+        ]);
+        assert_eq!(history.files(), ["edited", "formatted"].map(PathBuf::from));
+    }
+}

@@ -1,0 +1,222 @@
+//! One workspace's files, shared by all runs in it, and whose change each change is.
+//!
+//! A command's changes are found by refreshing the index before and after it. So that this is exact,
+//! the runs in one tree take turns; but a long command does not hold the others up for long.
+
+mod disk;
+mod index;
+mod watch;
+
+use std::collections::{BTreeSet, VecDeque};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use tokio::sync::{MappedMutexGuard, Mutex, MutexGuard, Notify};
+use tokio::task::block_in_place;
+use tokio::time::Instant;
+
+pub use disk::tracked;
+pub use index::Fingerprint;
+use index::{Index, Scope};
+
+use super::{Blobs, Workspace};
+use crate::store::{self, Change, Origin, Store};
+
+/// How long a command has the tree to itself.
+const TURN: Duration = Duration::from_secs(5);
+/// A command this short, beside one that has outlasted its turn, is taken to have made what changed meanwhile.
+const BRIEF: Duration = Duration::from_secs(1);
+/// How many trees stay in memory with no run in them.
+const IDLE_TREES: usize = 4;
+
+/// The trees in use, and the last few that were.
+pub struct Trees {
+    store: Store,
+    scratch: PathBuf,
+    recent: parking_lot::Mutex<VecDeque<Arc<Tree>>>,
+}
+
+impl Trees {
+    pub fn new(store: Store, scratch: PathBuf) -> Self {
+        Self { store, scratch, recent: parking_lot::Mutex::default() }
+    }
+
+    pub fn get(&self, workspace: &Workspace) -> Arc<Tree> {
+        let mut recent = self.recent.lock();
+        let known = recent.iter().position(|tree| tree.workspace.root() == workspace.root());
+        let tree = known.and_then(|position| recent.remove(position)).unwrap_or_else(|| {
+            Arc::new(Tree {
+                workspace: workspace.clone(),
+                blobs: Blobs::new(self.store.clone(), workspace),
+                scratch: self.scratch.clone(),
+                state: Mutex::default(),
+                turn_ended: Notify::new(),
+                in_background: parking_lot::Mutex::default(),
+            })
+        });
+        recent.push_front(Arc::clone(&tree));
+        let mut idle = 0;
+        recent.retain(|tree| {
+            idle += usize::from(Arc::strong_count(tree) == 1);
+            Arc::strong_count(tree) > 1 || idle <= IDLE_TREES
+        });
+        tree
+    }
+}
+
+pub struct Tree {
+    workspace: Workspace,
+    blobs: Blobs,
+    scratch: PathBuf,
+    state: Mutex<Option<State>>,
+    turn_ended: Notify,
+    /// The runs that have started background jobs.
+    pub(super) in_background: parking_lot::Mutex<BTreeSet<String>>,
+}
+
+struct State {
+    index: Index,
+    /// The commands that are running, oldest first.
+    turns: Vec<Turn>,
+}
+
+struct Turn {
+    run: String,
+    origin: Origin,
+    began: Instant,
+    changes: Vec<Change>,
+}
+
+impl Tree {
+    pub fn blobs(&self) -> &Blobs {
+        &self.blobs
+    }
+
+    /// Looks at every file, trusting no watcher, and returns the tree's fingerprint.
+    ///
+    /// What the watcher missed belongs to `claim`'s run if it was written after the time given.
+    pub async fn survey(&self, claim: Option<(&str, SystemTime)>) -> store::Result<Fingerprint> {
+        let mut state = self.state().await?;
+        block_in_place(|| {
+            self.refresh_for_turns(&mut state, Scope::Touched, None)?;
+            if state.index.is_watched() {
+                let mut missed = state.index.refresh(Scope::Everywhere)?;
+                let now = SystemTime::now() - BRIEF;
+                if missed.iter().any(|change| !state.index.changed_since(&change.path, now)) {
+                    state.index.stop_watching();
+                }
+                missed.retain(|change| {
+                    claim.is_some_and(|(_, since)| state.index.changed_since(&change.path, since))
+                });
+                let owner = claim.map(|(run, _)| (run, Origin::Call));
+                self.record(&mut state.index, owner.as_slice(), &missed)?;
+            }
+            Ok(state.index.fingerprint())
+        })
+    }
+
+    /// Waits for `run`'s turn. What changes from now until `end_turn` is that run's.
+    pub async fn begin_turn(&self, run: &str, origin: Origin) -> store::Result<()> {
+        loop {
+            let turn_ended = self.turn_ended.notified();
+            let mut state = self.state().await?;
+            let busy_until =
+                state.turns.last().map(|turn| turn.began + TURN).filter(|end| *end > Instant::now());
+            let Some(busy_until) = busy_until else {
+                block_in_place(|| self.refresh_for_turns(&mut state, Scope::Touched, None))?;
+                state.turns.push(Turn {
+                    run: run.into(),
+                    origin,
+                    began: Instant::now(),
+                    changes: Vec::new(),
+                });
+                return Ok(());
+            };
+            drop(state);
+            let _ = tokio::time::timeout_at(busy_until, turn_ended).await;
+        }
+    }
+
+    /// What changed in `run`'s turn, and the tree's fingerprint after it.
+    pub async fn end_turn(&self, run: &str) -> store::Result<(Vec<Change>, Fingerprint)> {
+        let mut state = self.state().await?;
+        let refreshed = block_in_place(|| self.refresh_for_turns(&mut state, Scope::Touched, Some(run)));
+        let changes =
+            state.turns.extract_if(.., |turn| turn.run == run).flat_map(|turn| turn.changes).collect();
+        self.turn_ended.notify_waiters();
+        refreshed.map(|()| (changes, state.index.fingerprint()))
+    }
+
+    /// Runs `write`, which touches only `paths`, and records what it changed as `run`'s. This needs no turn.
+    pub async fn write<T>(
+        &self,
+        run: &str,
+        paths: &[PathBuf],
+        write: impl FnOnce() -> T,
+    ) -> store::Result<(T, Vec<Change>)> {
+        let mut state = self.state().await?;
+        block_in_place(|| {
+            self.refresh_for_turns(&mut state, Scope::Only(paths), None)?;
+            let written = write();
+            let changes = state.index.refresh(Scope::Only(paths))?;
+            self.record(&mut state.index, &[(run, Origin::Call)], &changes)?;
+            Ok((written, changes))
+        })
+    }
+
+    /// The state, loaded and brought up to date on first use.
+    async fn state(&self) -> store::Result<MappedMutexGuard<'_, State>> {
+        let mut slot = self.state.lock().await;
+        let state = match slot.take() {
+            Some(state) => state,
+            None => block_in_place(|| {
+                let index = Index::load(self.workspace.clone(), self.blobs.clone(), self.scratch.clone())?;
+                let mut state = State { index, turns: Vec::new() };
+                self.refresh_for_turns(&mut state, Scope::Everywhere, None).map(|()| state)
+            })?,
+        };
+        Ok(MutexGuard::map(slot, |slot| slot.insert(state)))
+    }
+
+    /// Refreshes the index, and gives what differs to the commands that are running. With none, it is the user's.
+    fn refresh_for_turns(&self, state: &mut State, scope: Scope, ending: Option<&str>) -> store::Result<()> {
+        let changes = state.index.refresh(scope)?;
+        let sole = match state.turns.as_mut_slice() {
+            [only] => Some(only),
+            [.., newest] if ending == Some(&newest.run) && newest.began.elapsed() < BRIEF => Some(newest),
+            _ => None,
+        };
+        if let Some(turn) = sole {
+            self.record(&mut state.index, &[(&turn.run, turn.origin)], &changes)?;
+            turn.changes.extend(changes);
+            return Ok(());
+        }
+        let suspects: Vec<_> = match state.turns.as_slice() {
+            [] => self.in_background.lock().iter().cloned().collect(),
+            turns => turns.iter().map(|turn| turn.run.clone()).collect(),
+        };
+        let owners: Vec<_> = suspects.iter().map(|run| (run.as_str(), Origin::Contested)).collect();
+        self.record(&mut state.index, &owners, &changes)
+    }
+
+    /// Saves the index and the changes together, so that a crash cannot part them.
+    fn record(&self, index: &mut Index, owners: &[(&str, Origin)], changes: &[Change]) -> store::Result<()> {
+        if index.is_saved() {
+            return Ok(());
+        }
+        if !owners.is_empty() {
+            let versions = changes.iter().flat_map(|change| [change.before, change.after]).flatten();
+            self.blobs.secure(versions.map(|version| version.blob))?;
+        }
+        self.blobs.store().write(|tables| {
+            for (run, origin) in owners {
+                changes.iter().try_for_each(|change| tables.add_change(run, *origin, change))?;
+            }
+            index.save(tables)
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -51,7 +51,8 @@ fn lock(paths: &Paths) -> anyhow::Result<File> {
 fn listen(paths: &Paths) -> std::io::Result<UnixListener> {
     // The lock is ours, so a socket that is there is stale.
     let _ = fs::remove_file(paths.socket());
-    let listener = UnixListener::bind(paths.short_socket()?)?;
+    let socket = paths.short_socket()?;
+    let listener = UnixListener::bind(&socket)?;
     fs::set_permissions(paths.socket(), Permissions::from_mode(0o600))?;
     Ok(listener)
 }

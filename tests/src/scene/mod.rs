@@ -2,6 +2,7 @@
 
 mod process;
 pub mod programs;
+mod tether;
 
 use std::cell::Cell;
 use std::ffi::OsStr;
@@ -13,6 +14,7 @@ use tempfile::TempDir;
 use yu_proto::Paths;
 
 pub use process::{Launch, Output, Running};
+pub use tether::{Held, Tether};
 
 use crate::fake::{Fake, Script, Turn};
 

@@ -6,9 +6,13 @@ use std::sync::LazyLock;
 
 use serde_json::Value;
 
+/// Names a `yuctl` to use instead of building one.
+pub const PREBUILT: &str = "YU_TEST_YUCTL";
+
 /// The path of an up-to-date `yuctl`, which has `yud` beside it.
 pub fn yuctl() -> &'static Path {
-    static YUCTL: LazyLock<PathBuf> = LazyLock::new(build);
+    static YUCTL: LazyLock<PathBuf> =
+        LazyLock::new(|| std::env::var_os(PREBUILT).map_or_else(build, Into::into));
     &YUCTL
 }
 

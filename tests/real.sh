@@ -1,0 +1,62 @@
+#!/usr/bin/env bash
+# Runs the tests that need outside programs, after installing those that are missing.
+#
+#   tests/real.sh [FILTER]           run the tests, or those whose names hold FILTER
+#   tests/real.sh --exec COMMAND...  run another command with the programs on PATH
+#
+# Programs go to $YU_TEST_TOOLS, by default ~/.cache/yu-test-tools. Debian's packages go to the system.
+set -euo pipefail
+
+tools=${YU_TEST_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/yu-test-tools}
+from_conda=(go-nocgo=1.26 gopls=0.20 rust-src=1.95 shellcheck uv)
+from_npm=(pyright@1.1.414 typescript@5.9.3 typescript-language-server@5.1.2)
+
+need() {
+    "${@:2}" >/dev/null 2>&1 || { echo "tests/real.sh needs $1; install it and try again." >&2; exit 1; }
+}
+
+# Runs an installer, unless the same one has already filled the folder.
+once() {
+    local folder=$tools/$1 command=${*:2}
+    [[ -f $folder/installed && $(<"$folder/installed") == "$command" ]] && return
+    rm -rf "$folder"
+    "${@:2}"
+    echo "$command" >"$folder/installed"
+}
+
+conda_install() {
+    need "micromamba, to get ${*} from conda-forge" micromamba --version
+    micromamba create --quiet --yes --prefix "$tools/conda" --override-channels --channel conda-forge "$@"
+}
+
+debian_install() {
+    need "$*, and can fetch that only with apt-get" apt-get --version
+    local as_root=(env DEBIAN_FRONTEND=noninteractive)
+    ((EUID == 0)) || as_root=(sudo "${as_root[@]}")
+    "${as_root[@]}" apt-get update -qq
+    "${as_root[@]}" apt-get install -qq --no-install-recommends "$@" >/dev/null
+}
+
+# The toolchain's, or else the system's. The one on PATH may be a stub of rustup's that fails.
+find_rust_analyzer() {
+    rustup which rust-analyzer 2>/dev/null || type -P /usr/bin/rust-analyzer
+}
+
+install() {
+    need "Python with venv" python3 -c 'import ensurepip, venv'
+    need "Node.js with npm" npm --version
+    once conda conda_install "${from_conda[@]}"
+    once npm npm install --silent --global --prefix "$tools/npm" "${from_npm[@]}"
+    find_rust_analyzer >/dev/null || debian_install rust-web-analyzer
+    mkdir -p "$tools/rust/bin"
+    ln -sf "$(find_rust_analyzer)" "$tools/rust/bin/rust-analyzer"
+}
+
+mkdir -p "$tools"
+{ flock 9; install; } 9>"$tools/lock"
+export PATH=$tools/rust/bin:$tools/npm/bin:$tools/conda/bin:$PATH
+export RUST_SRC_PATH=$tools/conda/lib/rustlib/src/rust/library
+
+[[ ${1-} == --exec ]] && exec "${@:2}"
+cd "$(dirname "$0")/.."
+exec cargo test --workspace --test real -- "$@"

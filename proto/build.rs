@@ -2,6 +2,7 @@
 
 /// Enum fields, which prost stores as integers and JSON shows by name.
 const ENUM_FIELDS: &[(&str, &str)] = &[
+    ("Answer.decision", "Decision"),
     ("Check.status", "CheckStatus"),
     ("FileChange.change", "ChangeKind"),
     ("Notice.level", "NoticeKind"),
@@ -20,7 +21,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut builder = tonic_prost_build::configure()
         .type_attribute(".", r#"#[derive(serde::Serialize)] #[serde(rename_all = "snake_case")]"#)
         .type_attribute("yu.v1.Event.kind", r#"#[serde(tag = "type")]"#)
-        .field_attribute("yu.v1.Event.kind", "#[serde(flatten)]");
+        .field_attribute("yu.v1.Event.kind", "#[serde(flatten)]")
+        .field_attribute(".yu.v1.Approval.question", "#[serde(flatten)]");
     for (field, name) in ENUM_FIELDS {
         let attribute = format!(r#"#[serde(serialize_with = "crate::by_name::<{name}, _>")]"#);
         builder = builder.field_attribute(format!(".yu.v1.{field}"), attribute);

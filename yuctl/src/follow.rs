@@ -12,8 +12,10 @@ use yu_proto::v1::{Delta, Event, Outcome, RunResult, WatchRequest};
 use crate::client::Client;
 use crate::error::{Error, Result};
 use crate::interrupts::Interrupts;
+use crate::prompt::Prompt;
+use crate::render::approval;
 use crate::render::run::{FRAME_MS, RunView};
-use crate::terminal::{Console, Format, Screen, now_ms};
+use crate::terminal::{Console, Format, Keyboard, Screen, now_ms};
 
 pub enum Start {
     /// This client submitted the run, and has its first event. Ctrl-C cancels it.
@@ -23,7 +25,7 @@ pub enum Start {
 }
 
 pub async fn follow(
-    client: Client,
+    mut client: Client,
     start: Start,
     mut interrupts: Interrupts,
     console: &Console,
@@ -41,10 +43,12 @@ pub async fn follow(
     let mut feed = client.clone().watch(WatchRequest { run: run.clone(), after_seq, deltas });
     let mut cancellation = JoinSet::new();
     let mut presses = 0;
+    let mut prompt = Prompt::default();
     let farewell = loop {
         // A burst of items is drawn once.
         if feed.is_empty() {
             viewer.draw()?;
+            prompt.show(console);
         }
         tokio::select! {
             biased;
@@ -66,12 +70,17 @@ pub async fn follow(
                         (Ok(()) | Err(Error::OutputClosed), Some(Kind::Result(result))) => {
                             return Ok(result.exit_code().into());
                         }
-                        (shown, _) => shown?,
+                        (shown, kind) => shown.map(|()| prompt.event(kind.as_ref()))?,
                     },
                 }
             }
+            decision = prompt.answer() => match client.decide(decision).await {
+                // Someone else answered first, and the log will say how.
+                Err(problem) if problem.code == tonic::Code::NotFound => {}
+                decided => decided?,
+            },
             Some(Ok(Err(problem))) = cancellation.join_next() => return Err(problem.into()),
-            () = tokio::time::sleep(Duration::from_millis(FRAME_MS)), if deltas => {}
+            () = tokio::time::sleep(Duration::from_millis(FRAME_MS)), if deltas && !prompt.is_open() => {}
         }
     };
     drop(viewer);
@@ -98,8 +107,12 @@ impl<'a> Viewer<'a> {
     fn event(&mut self, event: &Event) -> Result<()> {
         match (&mut *self, &event.kind) {
             (Self::Json(console), kind) => {
-                if let Some(Kind::Result(result)) = kind {
-                    report_trouble(result, console);
+                match kind {
+                    Some(Kind::Result(result)) => report_trouble(result, console),
+                    Some(Kind::Question(question)) if Keyboard::is_present() => {
+                        console.tell(&approval::question(question, console.width()));
+                    }
+                    _ => {}
                 }
                 console.json(event)
             }

@@ -3,12 +3,14 @@
 //! `commands` has one file for each command. They reach the daemon through `client`, turn what it
 //! says into text with the pure functions of `render`, and write that through `terminal`.
 
+mod caller;
 mod cli;
 mod client;
 mod commands;
 mod error;
 mod follow;
 mod interrupts;
+mod prompt;
 mod render;
 mod terminal;
 

@@ -22,4 +22,5 @@ pub mod workspace;
 
 pub mod config;
 mod events;
+mod policy;
 mod store;

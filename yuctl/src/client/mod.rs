@@ -11,9 +11,12 @@ use hyper_util::rt::TokioIo;
 use tokio::net::UnixStream;
 use tonic::transport::{Channel, Endpoint};
 use tonic::{Code, Response, Status};
+use yu_proto::v1::approval_service_client::ApprovalServiceClient;
 use yu_proto::v1::daemon_service_client::DaemonServiceClient;
 use yu_proto::v1::run_service_client::RunServiceClient;
-use yu_proto::v1::{CancelRequest, GetStatusRequest, GetStatusResponse, Run, StopRequest, StopResponse};
+use yu_proto::v1::{
+    CancelRequest, DecideRequest, GetStatusRequest, GetStatusResponse, Run, StopRequest, StopResponse,
+};
 use yu_proto::{MAX_MESSAGE_BYTES, Paths, Problem};
 
 /// How long the daemon may take to answer, to start or to exit.
@@ -68,6 +71,10 @@ impl Client {
             .max_encoding_message_size(MAX_MESSAGE_BYTES)
     }
 
+    pub fn approvals(&self) -> ApprovalServiceClient<Channel> {
+        ApprovalServiceClient::new(self.channel.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES)
+    }
+
     /// Makes one call. A daemon that is stopping refuses it undone, so then its successor is asked.
     pub async fn call<Q: Clone, A, F>(
         &mut self,
@@ -91,6 +98,12 @@ impl Client {
         let cancel = |client: Self, request| async move { client.runs().cancel(request).await };
         let response = self.call(CancelRequest { run }, cancel).await?;
         response.run.ok_or_else(|| Problem::internal("the daemon did not say how the run ended"))
+    }
+
+    pub async fn decide(&mut self, request: DecideRequest) -> Result<(), Problem> {
+        self.call(request, |client, request| async move { client.approvals().decide(request).await })
+            .await
+            .map(drop)
     }
 
     /// Returns once the daemon is gone.

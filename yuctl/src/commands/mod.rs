@@ -1,11 +1,13 @@
 //! One file for each command: its arguments, and an `execute` that carries it out.
 
+mod approvals;
 mod cancel;
 mod daemon;
 mod login;
 mod ps;
 mod run;
 mod tail;
+mod trust;
 
 use std::process::ExitCode;
 
@@ -22,6 +24,14 @@ pub enum Command {
     Tail(tail::Tail),
     /// End a run and its commands
     Cancel(cancel::Cancel),
+    /// List the questions that runs are waiting on
+    Approvals,
+    /// Allow what a run asks
+    Approve(approvals::Approve),
+    /// Refuse what a run asks
+    Deny(approvals::Deny),
+    /// Show what this project's .yu folder would run, and allow it
+    Trust(trust::Trust),
     /// Save your DeepSeek API key, typed or read from standard input
     Login,
     /// Inspect, start or stop the daemon
@@ -36,6 +46,10 @@ impl Command {
             Self::Ps(ps) => ps.execute(console).await,
             Self::Tail(tail) => tail.execute(console).await,
             Self::Cancel(cancel) => cancel.execute(console).await,
+            Self::Approvals => approvals::list(console).await,
+            Self::Approve(approve) => approve.execute(console).await,
+            Self::Deny(deny) => deny.execute(console).await,
+            Self::Trust(trust) => trust.execute(console).await,
             Self::Login => login::execute(console),
             Self::Daemon(daemon) => daemon.execute(console).await,
         }

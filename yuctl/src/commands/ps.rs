@@ -45,6 +45,7 @@ fn listing(runs: &[Run], now_ms: i64, width: usize) -> Vec<Line> {
     let row = |run: &Run| {
         let state = match run.state() {
             RunState::Running => Line::styled("running", theme::ACCENT),
+            RunState::Waiting => Line::styled("waiting", theme::WARN),
             RunState::Ended | RunState::Unspecified => {
                 let look = theme::outcome(run.outcome());
                 Line::styled(look.word, look.style)

@@ -1,5 +1,6 @@
 //! Turns what the daemon says into lines of text. Nothing here does I/O or reads a clock.
 
+pub mod approval;
 pub mod diff;
 pub mod markdown;
 pub mod run;

@@ -1,5 +1,6 @@
 //! The standard streams: what each can show, and the only code that writes to them.
 
+mod keyboard;
 mod screen;
 mod secret;
 
@@ -15,6 +16,7 @@ use crate::error::{Error, Result};
 use crate::render::text::{self, Line, UNBOUNDED};
 use crate::render::{Surface, theme};
 
+pub use keyboard::Keyboard;
 pub use screen::Screen;
 pub use secret::read_secret;
 
@@ -80,7 +82,8 @@ impl Console {
         self.tell(&lines);
     }
 
-    fn tell(&self, lines: &[Line]) {
+    /// Writes to standard error, also under `--json`.
+    pub fn tell(&self, lines: &[Line]) {
         self.err.write(&self.err.paint(lines)).ok();
     }
 }

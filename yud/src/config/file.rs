@@ -23,16 +23,15 @@ pub fn api_key(paths: &Paths, environment: &Environment) -> Result<Option<Secret
 }
 
 /// A TOML file's table, checked against `Schema` while lines are still known.
-pub(super) fn read<Schema: DeserializeOwned>(path: &Path) -> Result<Table, Problem> {
-    let text = text(path)?;
-    toml::from_str::<Schema>(&text).and_then(|_| toml::from_str(&text)).map_err(|error| {
+pub(super) fn parse<Schema: DeserializeOwned>(path: &Path, text: &str) -> Result<Table, Problem> {
+    toml::from_str::<Schema>(text).and_then(|_| toml::from_str(text)).map_err(|error| {
         let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
         explain(&format!("{}:{}", path.display(), before.matches('\n').count() + 1), error.message())
     })
 }
 
 /// A file's text without BOM or carriage returns. A missing file is empty.
-fn text(path: &Path) -> Result<String, Problem> {
+pub(super) fn text(path: &Path) -> Result<String, Problem> {
     let unreadable =
         |cause: &dyn std::fmt::Display| Problem::invalid(format!("cannot read {}: {cause}", path.display()));
     match path.metadata() {

@@ -5,6 +5,8 @@ mod environment;
 mod file;
 mod patience;
 mod prices;
+mod project;
+mod sandbox;
 mod settings;
 
 pub use effort::Effort;
@@ -12,6 +14,8 @@ pub use environment::Environment;
 pub use file::api_key;
 pub use patience::Patience;
 pub use prices::Prices;
+pub use project::Project;
+pub use sandbox::{Container, SandboxMode};
 pub use settings::Settings;
 
 /// The known name that `given` is probably a slip for.

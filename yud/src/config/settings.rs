@@ -4,27 +4,35 @@ use std::num::NonZeroU32;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use serde::Deserialize;
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
 use toml::{Table, Value};
 use yu_proto::v1::RunOptions;
 use yu_proto::{Paths, Problem};
 
-use super::{Effort, Environment, Patience, Prices, file};
+use super::{Container, Effort, Environment, Patience, Prices, Project, SandboxMode, file};
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
+    #[serde(deserialize_with = "address")]
     pub base_url: String,
+    #[serde(deserialize_with = "words")]
     pub model: String,
     pub reasoning_effort: Effort,
     pub max_turns: NonZeroU32,
     /// Outranks the check that the project's files imply.
+    #[serde(deserialize_with = "command")]
     pub check: Option<String>,
     /// When set, no command or check runs longer, whatever the model asks for.
     pub command_timeout_seconds: Option<NonZeroU32>,
+    pub sandbox: SandboxMode,
+    pub container: Container,
     /// Further folders that commands may read.
+    #[serde(deserialize_with = "folders")]
     pub readable: Vec<PathBuf>,
     /// Further folders that commands may write.
+    #[serde(deserialize_with = "folders")]
     pub writable: Vec<PathBuf>,
     /// Variables that commands get although they look like secrets.
     pub keep_env: Vec<String>,
@@ -41,6 +49,8 @@ impl Default for Settings {
             max_turns: const { NonZeroU32::new(200).unwrap() },
             check: None,
             command_timeout_seconds: None,
+            sandbox: SandboxMode::default(),
+            container: Container::default(),
             readable: Vec::new(),
             writable: Vec::new(),
             keep_env: Vec::new(),
@@ -52,29 +62,25 @@ impl Default for Settings {
 
 impl Settings {
     /// Reads the files afresh, so an edit applies to the next run.
-    pub fn load(paths: &Paths, environment: &Environment, options: &RunOptions) -> Result<Self, Problem> {
-        let mut table = file::read::<Self>(&paths.settings())?;
-        table.extend(from_environment(environment));
+    pub fn load(
+        paths: &Paths,
+        project: &Project,
+        environment: &Environment,
+        options: &RunOptions,
+    ) -> Result<Self, Problem> {
+        let mut table = file::parse::<Self>(&paths.settings(), &file::text(&paths.settings())?)?;
+        table.extend(project.layer());
+        table.extend(from_environment(environment)?);
         table.extend(from_options(options)?);
         let mut settings: Self = table.try_into().map_err(|error| Problem::invalid(error.message()))?;
         for folder in settings.readable.iter_mut().chain(&mut settings.writable) {
             if let (Ok(rest), Some(home)) = (folder.strip_prefix("~"), environment.home()) {
                 *folder = home.join(rest);
             }
-            if folder.is_relative() {
-                let cause =
-                    format!("{}: `{}` is a relative path", paths.settings().display(), folder.display());
-                return Err(Problem::invalid(cause).hint("Start it with / or ~/."));
-            }
         }
-        // A blank command would pass every time.
-        if settings.check.as_ref().is_some_and(|check| check.trim().is_empty()) {
-            return Err(Problem::invalid("the check is empty").hint("Give a command, such as `make test`."));
-        }
-        if settings.model.trim().is_empty() {
-            return Err(
-                Problem::invalid("the model's name is empty").hint("Name one, such as deepseek-flash.")
-            );
+        if settings.sandbox == SandboxMode::Container && settings.container.image.is_none() {
+            let hint = format!("Set `container.image` in {}.", paths.settings().display());
+            return Err(Problem::invalid("the container sandbox has no image").hint(hint));
         }
         Ok(settings)
     }
@@ -84,33 +90,65 @@ impl Settings {
     }
 }
 
-fn from_environment(environment: &Environment) -> Table {
-    [("base_url", "DEEPSEEK_BASE_URL"), ("model", "DEEPSEEK_MODEL")]
-        .into_iter()
-        .filter_map(|(key, variable)| Some((key.to_owned(), environment.text(variable)?.trim().into())))
-        .collect()
+fn from_environment(environment: &Environment) -> Result<Table, Problem> {
+    let variables = [("base_url", "DEEPSEEK_BASE_URL"), ("model", "DEEPSEEK_MODEL")];
+    let given =
+        variables.into_iter().filter_map(|(key, name)| Some((key, name, environment.text(name)?.trim())));
+    given.map(|(key, name, value)| checked(name, key, value.into())).collect()
 }
 
 fn from_options(options: &RunOptions) -> Result<Table, Problem> {
-    let RunOptions { model, reasoning_effort, max_turns, check, command_timeout_seconds } = options.clone();
+    let RunOptions { model, reasoning_effort, max_turns, check, command_timeout_seconds, sandbox, asking: _ } =
+        options.clone();
     let given = [
         ("model", model.map(Value::from)),
         ("reasoning_effort", reasoning_effort.map(Value::from)),
         ("max_turns", max_turns.map(Value::from)),
         ("check", check.map(Value::from)),
         ("command_timeout_seconds", command_timeout_seconds.map(Value::from)),
+        ("sandbox", sandbox.map(Value::from)),
     ];
-    let mut table = Table::new();
-    for (key, value) in given {
-        let Some(value) = value else { continue };
-        let alone = Table::from_iter([(key.to_owned(), value)]);
-        alone
-            .clone()
-            .try_into::<Settings>()
-            .map_err(|error| Problem::invalid(format!("{key}: {}", error.message())))?;
-        table.extend(alone);
-    }
-    Ok(table)
+    given.into_iter().filter_map(|(key, value)| Some(checked(&key.replace('_', "-"), key, value?))).collect()
+}
+
+/// Tries one setting alone, so that an error can name where it came from.
+fn checked(source: &str, key: &str, value: Value) -> Result<(String, Value), Problem> {
+    let alone = Table::from_iter([(key.to_owned(), value.clone())]);
+    alone
+        .try_into::<Settings>()
+        .map_err(|error| Problem::invalid(format!("{source}: {}", error.message())))?;
+    Ok((key.into(), value))
+}
+
+fn such_that<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    deserializer: D,
+    holds: impl Fn(&T) -> bool,
+    expected: &str,
+) -> Result<T, D::Error> {
+    Some(T::deserialize(deserializer)?)
+        .filter(holds)
+        .ok_or_else(|| Error::custom(format!("expected {expected}")))
+}
+
+fn address<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+    let is_web =
+        |url: &String| reqwest::Url::parse(url).is_ok_and(|url| ["http", "https"].contains(&url.scheme()));
+    such_that(deserializer, is_web, "a base URL, such as https://api.deepseek.com")
+}
+
+fn words<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+    such_that(deserializer, |text: &String| !text.trim().is_empty(), "a value that is not blank")
+}
+
+/// A blank command would pass every time.
+fn command<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
+    words(deserializer).map(Some)
+}
+
+fn folders<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<PathBuf>, D::Error> {
+    let are_absolute =
+        |paths: &Vec<PathBuf>| paths.iter().all(|path| path.is_absolute() || path.starts_with("~"));
+    such_that(deserializer, are_absolute, "paths that start with / or ~/")
 }
 
 #[cfg(test)]
@@ -121,10 +159,12 @@ mod tests {
         let home = tempfile::tempdir().unwrap();
         let paths = Paths::under(home.path());
         std::fs::write(paths.settings(), file).unwrap();
-        Settings::load(&paths, &environment.iter().copied().collect(), options).map_err(|problem| Problem {
-            cause: problem.cause.replace(&format!("{}/", home.path().display()), ""),
-            ..problem
-        })
+        Settings::load(&paths, &Project::default(), &environment.iter().copied().collect(), options).map_err(
+            |problem| Problem {
+                cause: problem.cause.replace(&format!("{}/", home.path().display()), ""),
+                ..problem
+            },
+        )
     }
 
     #[test]
@@ -156,8 +196,8 @@ mod tests {
     #[test]
     fn values_that_cannot_work_are_refused() {
         let cause = |file| load(file, &[], &RunOptions::default()).unwrap_err().cause;
-        assert_eq!(cause("check = ' '"), "the check is empty");
-        assert_eq!(cause("readable = ['lib']"), "config.toml: `lib` is a relative path");
+        assert_eq!(cause("check = ' '"), "config.toml:1: expected a value that is not blank");
+        assert_eq!(cause("readable = ['lib']"), "config.toml:1: expected paths that start with / or ~/");
         assert!(cause("\nmax_turns = 0").starts_with("config.toml:2: invalid value"));
     }
 }

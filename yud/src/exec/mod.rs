@@ -17,8 +17,10 @@ mod wire;
 pub use helper::{SUPERVISE_FLAG, supervise};
 pub use process::{Exit, Handle, Process};
 pub use sandbox::{ExecError, Sandbox};
-pub use spec::{Command, Mode, Spec, Stdin};
+pub use spec::{Command, Lent, Spec, Stdin};
 pub use strength::Strength;
+
+pub use crate::config::SandboxMode as Mode;
 
 /// Frees a daemon from the terminal that started it, and from descriptors that would keep that
 /// terminal's pipes open. Must come before anything is opened.

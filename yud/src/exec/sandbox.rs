@@ -41,6 +41,10 @@ impl Sandbox {
         Self { spec, helper: Mutex::new(None) }
     }
 
+    pub fn spec(&self) -> &Spec {
+        &self.spec
+    }
+
     pub async fn strength(&self) -> Result<Strength, ExecError> {
         Ok(self.started(&mut *self.helper.lock().await).await?.strength)
     }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::config::Environment;
+use crate::config::{Container, Environment, SandboxMode as Mode};
 
 /// All paths are absolute.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -12,7 +12,11 @@ pub struct Spec {
     /// A program that calls [`supervise`](super::supervise): `/proc/self/exe` in the daemon.
     pub program: PathBuf,
     pub mode: Mode,
+    pub container: Container,
     pub workspace: PathBuf,
+    /// A throw-away copy that commands see in the workspace's place.
+    pub stand_in: Option<PathBuf>,
+    pub lent: Lent,
     /// The repository's git folder and common folder, if there is a repository.
     pub git_dirs: Vec<PathBuf>,
     /// The client's variables, already without secrets.
@@ -30,12 +34,12 @@ pub struct Spec {
     pub writable: Vec<PathBuf>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Mode {
-    Workspace,
-    ReadOnly,
-    /// No confinement. Processes still end with the sandbox.
-    Off,
+/// Ignored folders and files of the user's tree, such as `node_modules`, that a copy of it borrows.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Lent {
+    pub from: PathBuf,
+    /// Relative.
+    pub paths: Vec<PathBuf>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

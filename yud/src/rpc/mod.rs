@@ -1,5 +1,6 @@
 //! The gRPC services. They translate and delegate; no other module knows the transport.
 
+mod approvals;
 mod daemon;
 mod runs;
 
@@ -10,6 +11,7 @@ use tokio::net::UnixListener;
 use tokio_stream::StreamExt;
 use tokio_stream::wrappers::UnixListenerStream;
 use tonic::transport::Server;
+use yu_proto::v1::approval_service_server::ApprovalServiceServer;
 use yu_proto::v1::daemon_service_server::DaemonServiceServer;
 use yu_proto::v1::run_service_server::RunServiceServer;
 use yu_proto::{MAX_MESSAGE_BYTES, Paths};
@@ -26,6 +28,7 @@ pub async fn serve(listener: UnixListener, paths: &Paths, runs: Arc<Runs>) -> an
         accepted.as_ref().is_ok_and(|peer| peer.peer_cred().is_ok_and(|peer| peer.uid() == owner))
     });
     let server = Server::builder()
+        .add_service(ApprovalServiceServer::new(approvals::Service(Arc::clone(&runs))))
         .add_service(DaemonServiceServer::new(daemon::Service::new(paths, Arc::clone(&runs))))
         .add_service(
             RunServiceServer::new(runs::Service(Arc::clone(&runs)))

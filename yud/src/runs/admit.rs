@@ -5,9 +5,10 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::Path;
 use std::sync::Arc;
 
-use yu_proto::v1::{Caller, RunOptions};
-use yu_proto::{MAX_TASK_BYTES, Paths, Problem};
+use yu_proto::v1::{Asking, Caller, RunOptions};
+use yu_proto::{MAX_TASK_BYTES, Problem};
 
+use super::{Services, trust};
 use crate::config::{self, Environment, Settings};
 use crate::deepseek::Endpoint;
 use crate::verify::Recipe;
@@ -25,10 +26,14 @@ pub struct Admission {
     /// `None` without a key.
     pub endpoint: Option<Endpoint>,
     pub recipe: Option<Recipe>,
+    pub asking: Asking,
+    pub attended: bool,
+    pub warnings: Vec<String>,
 }
 
 impl Admission {
-    pub fn new(paths: &Paths, caller: Caller, options: &RunOptions) -> Result<Self, Problem> {
+    pub fn new(services: &Services, caller: Caller, options: &RunOptions) -> Result<Self, Problem> {
+        let paths = &services.paths;
         let directory = Path::new(&caller.directory);
         if !directory.is_absolute() {
             return Err(Problem::invalid(format!(
@@ -44,7 +49,8 @@ impl Admission {
 
         let own_folders = [&paths.config, &paths.state, &paths.cache].map(Clone::clone).into();
         let workspace = Workspace::discover(directory, environment.home())?.hiding(own_folders);
-        let settings = Settings::load(paths, &environment, options)?;
+        let project = trust::project(&services.store, &workspace)?;
+        let settings = Settings::load(paths, &project, &environment, options)?;
         let key = config::api_key(paths, &environment)?;
         Ok(Self {
             endpoint: key.map(|key| Endpoint::new(&settings.base_url, key, &environment)).transpose()?,
@@ -52,6 +58,9 @@ impl Admission {
             environment: environment.without_secrets(&settings.keep_env),
             umask: caller.umask.unwrap_or(DEFAULT_UMASK) & 0o777,
             settings: Arc::new(settings),
+            asking: options.asking(),
+            attended: caller.attended,
+            warnings: project.warnings(),
             workspace,
         })
     }

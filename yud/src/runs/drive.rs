@@ -10,18 +10,20 @@ use futures::FutureExt;
 use sha2::{Digest, Sha256};
 use tokio::sync::SetOnce;
 use yu_proto::v1::event::Kind;
-use yu_proto::v1::{Outcome, RunResult, StopReason};
+use yu_proto::v1::{NoticeKind, Outcome, RunResult, StopReason};
 
 use super::admit::Admission;
 use super::{Services, scratch};
 use crate::agent::{Agent, Model};
 use crate::context::Conversation;
 use crate::events::{Log, Stop, elapsed_ms};
-use crate::exec::{Mode, Sandbox, Spec};
-use crate::shell::Shell;
+use crate::exec::{Lent, Spec};
+use crate::policy::Approver;
+use crate::shell::{Sandboxes, Shell};
 use crate::store;
 use crate::task::Task;
 use crate::tools::{Desk, Toolbox};
+use crate::verify::Gate;
 use crate::workspace::{Changes, Files, History};
 
 pub struct Driver {
@@ -51,10 +53,20 @@ impl Driver {
             let hint = "Set DEEPSEEK_API_KEY, or save a key with `yuctl login`.";
             Stop::new(StopReason::NoKey, "there is no API key", hint)
         })?;
+        self.admission
+            .warnings
+            .iter()
+            .try_for_each(|warning| self.log.notice(NoticeKind::Warning, warning))?;
         let desk = Arc::new(self.desk(scratch.into()));
         let model = Model::new(Arc::clone(&self.services.client), endpoint, self.admission.settings);
         let agent = Agent::new(model, self.conversation, self.toolbox, Arc::clone(&desk));
-        let mut task = Task { agent, desk: Arc::clone(&desk), recipe: self.admission.recipe };
+        let gate = Gate::new(
+            self.admission.recipe,
+            Arc::clone(&desk.shell),
+            Arc::clone(&desk.changes),
+            Arc::clone(&self.log),
+        );
+        let mut task = Task { agent, gate };
 
         let ended = tokio::select! {
             biased;
@@ -67,16 +79,19 @@ impl Driver {
         result.steps = task.agent.steps();
         desk.shell.close().await;
         desk.changes.settle().await?;
-        ended
+        Ok(task.gate.confirm(ended?, result).await?)
     }
 
     fn desk(&self, scratch: PathBuf) -> Desk {
         let Admission { workspace, settings, environment, umask, .. } = &self.admission;
         let paths = &self.services.paths;
         let project = format!("{:.16x}", Sha256::digest(workspace.root().as_os_str().as_bytes()));
-        let sandbox = Sandbox::new(Spec {
+        let spec = Spec {
             program: "/proc/self/exe".into(),
-            mode: Mode::Workspace,
+            mode: settings.sandbox,
+            container: settings.container.clone(),
+            stand_in: None,
+            lent: Lent::default(),
             workspace: workspace.root().into(),
             git_dirs: workspace.git_dirs(),
             environment: environment.clone(),
@@ -86,13 +101,23 @@ impl Driver {
             hidden: [&paths.config, &paths.state, &paths.cache].map(Clone::clone).into(),
             readable: settings.readable.clone(),
             writable: settings.writable.clone(),
+        };
+        let approver = Arc::new(Approver {
+            inbox: Arc::clone(&self.services.inbox),
+            log: Arc::clone(&self.log),
+            session: self.conversation.session().into(),
+            project: workspace.root().to_string_lossy().into(),
+            asking: self.admission.asking,
+            attended: self.admission.attended,
         });
+        let sandboxes = Sandboxes::new(spec, Arc::clone(&approver));
         let changes = Arc::new(Changes::new(self.services.trees.get(workspace), Arc::clone(&self.log)));
         Desk {
             workspace: workspace.clone(),
             settings: Arc::clone(settings),
             files: Files::new(workspace.clone()).with_umask(*umask),
-            shell: Shell::new(sandbox, Arc::clone(&changes), self.services.scratch.clone()),
+            shell: Arc::new(Shell::new(sandboxes, Arc::clone(&changes), self.services.scratch.clone())),
+            approver,
             changes,
             log: Arc::clone(&self.log),
         }

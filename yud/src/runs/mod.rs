@@ -3,6 +3,7 @@
 mod admit;
 mod drive;
 mod scratch;
+mod trust;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -12,13 +13,14 @@ use parking_lot::Mutex;
 use tokio::sync::{SetOnce, watch};
 use tokio_util::task::TaskTracker;
 use yu_proto::v1::event::Kind;
-use yu_proto::v1::{Event, Run, RunResult, Started, StopReason, SubmitRequest, WatchRequest};
+use yu_proto::v1::{Event, Run, RunResult, RunState, Started, StopReason, SubmitRequest, WatchRequest};
 use yu_proto::{Paths, Problem};
 
 use crate::context::Conversation;
 use crate::context::prompt::{self, Opening};
 use crate::deepseek::Client;
 use crate::events::{Follower, Live, Log, Stop};
+use crate::policy::Inbox;
 use crate::store::{self, Store};
 use crate::tools::{TOOL_LIST, Toolbox};
 use crate::workspace::Trees;
@@ -31,6 +33,7 @@ struct Services {
     store: Store,
     client: Arc<Client>,
     trees: Trees,
+    inbox: Arc<Inbox>,
     /// Holds each run's private folder.
     scratch: PathBuf,
 }
@@ -57,7 +60,14 @@ impl Runs {
         }
         let scratch = scratch::prepare(&paths.cache.join("scratch"))?;
         let trees = Trees::new(store.clone(), scratch.clone());
-        let services = Arc::new(Services { paths, store, client: Arc::default(), trees, scratch });
+        let services = Arc::new(Services {
+            paths,
+            store,
+            client: Arc::default(),
+            trees,
+            inbox: Arc::default(),
+            scratch,
+        });
         Ok(Arc::new(Self { services, active: Mutex::default(), drivers: TaskTracker::new() }))
     }
 
@@ -66,7 +76,7 @@ impl Runs {
         let SubmitRequest { task, caller, options } = request;
         admit::check_task(&task)?;
         let admission =
-            Admission::new(&self.services.paths, caller.unwrap_or_default(), &options.unwrap_or_default())?;
+            Admission::new(&self.services, caller.unwrap_or_default(), &options.unwrap_or_default())?;
         let Admission { workspace, settings, recipe, .. } = &admission;
         let toolbox = Toolbox::default();
         let check = recipe.as_ref().map(|recipe| recipe.typed.as_str());
@@ -129,7 +139,15 @@ impl Runs {
     }
 
     pub fn list(&self, ended: u32) -> Result<Vec<Run>, Problem> {
-        Ok(self.services.store.read(|tables| tables.runs(ended))?)
+        let mut runs = self.services.store.read(|tables| tables.runs(ended))?;
+        runs.iter_mut()
+            .filter(|run| self.inbox().holds(&run.run))
+            .for_each(|run| run.set_state(RunState::Waiting));
+        Ok(runs)
+    }
+
+    pub fn inbox(&self) -> &Inbox {
+        &self.services.inbox
     }
 
     pub fn active_count(&self) -> usize {

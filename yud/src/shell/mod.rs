@@ -1,6 +1,7 @@
 //! A run's commands, the model's and the gate's alike: time limits, output, and what each changed.
 
 mod job;
+mod sandboxes;
 
 use std::collections::VecDeque;
 use std::fmt;
@@ -11,14 +12,19 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 pub use job::{Job, MAX_LOG_BYTES};
+pub use sandboxes::{Reach, Sandboxes};
 
-use crate::exec::{Command, ExecError, Exit, Sandbox};
+use crate::config::SandboxMode;
+use crate::exec::{Command, ExecError, Exit, Lent, Sandbox, Spec};
+use crate::policy::Denied;
 use crate::store::{self, Change, Origin};
-use crate::workspace::{Changes, Fingerprint};
+use crate::workspace::{Changes, Fingerprint, Overrides};
 
 /// How many finished commands can be read again, which bounds the disk that their output takes.
 const KEPT_COMMANDS: usize = 16;
 const MAX_BACKGROUND_JOBS: usize = 16;
+/// Long enough to see a background command fail at once.
+const FIRST_LOOK: Duration = Duration::from_millis(250);
 
 #[derive(Debug, thiserror::Error)]
 pub enum ShellError {
@@ -26,6 +32,10 @@ pub enum ShellError {
     Start(#[from] ExecError),
     #[error("{MAX_BACKGROUND_JOBS} background jobs are running; end one with job_kill first")]
     TooManyJobs,
+    #[error(transparent)]
+    Denied(#[from] Denied),
+    #[error("the files could not be copied: {0}")]
+    Copy(#[from] std::io::Error),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -54,6 +64,7 @@ impl fmt::Display for Ending {
 pub struct Finished {
     pub script: String,
     pub directory: PathBuf,
+    pub reach: Reach,
     pub ending: Ending,
     pub elapsed: Duration,
     /// The digest of its output.
@@ -65,7 +76,7 @@ pub struct Finished {
 }
 
 pub struct Shell {
-    sandbox: Sandbox,
+    sandboxes: Sandboxes,
     changes: Arc<Changes>,
     scratch: PathBuf,
     jobs: Mutex<Jobs>,
@@ -79,35 +90,49 @@ struct Jobs {
     background: Vec<Arc<Job>>,
 }
 
+impl Jobs {
+    fn make_room(&mut self) -> Result<(), ShellError> {
+        if self.background.len() >= MAX_BACKGROUND_JOBS {
+            let oldest_ended = self.background.iter().position(|job| job.exit().is_some());
+            self.background.remove(oldest_ended.ok_or(ShellError::TooManyJobs)?);
+        }
+        Ok(())
+    }
+}
+
 impl Shell {
-    pub fn new(sandbox: Sandbox, changes: Arc<Changes>, scratch: PathBuf) -> Self {
-        Self { sandbox, changes, scratch, jobs: Mutex::default() }
+    pub fn new(sandboxes: Sandboxes, changes: Arc<Changes>, scratch: PathBuf) -> Self {
+        Self { sandboxes, changes, scratch, jobs: Mutex::default() }
     }
 
     /// Runs a command until it exits or `limit` passes.
     pub async fn run(
         &self,
         origin: Origin,
-        command: Command,
+        mut command: Command,
+        reach: Reach,
         limit: Duration,
     ) -> store::Result<Result<Arc<Finished>, ShellError>> {
-        let (script, directory) = (command.script.clone(), command.directory.clone());
-        let running = async {
-            let (job, started) = (self.spawn(command).await?, Instant::now());
-            let ending = match tokio::time::timeout(limit, job.wait()).await {
-                Ok(exit) => Ending::Exited(exit),
-                Err(_) => {
-                    job.kill().await;
-                    Ending::TimedOut(limit)
-                }
-            };
-            Ok((job, ending, started.elapsed()))
+        let sandbox = match self.sandboxes.admit(origin, &mut command, &reach).await? {
+            Ok(sandbox) => sandbox,
+            Err(error) => return Ok(Err(error)),
         };
-        let (ran, changes, fingerprint) = self.changes.during(origin, running).await?;
+        let (script, directory) = (command.script.clone(), command.directory.clone());
+        let (ran, changes, fingerprint) =
+            self.changes.during(origin, self.complete(&sandbox, command, limit)).await?;
         Ok(ran.map(|(job, ending, elapsed)| {
             let output = job.take_output();
-            let finished =
-                Arc::new(Finished { script, directory, ending, elapsed, output, job, changes, fingerprint });
+            let finished = Arc::new(Finished {
+                script,
+                directory,
+                reach,
+                ending,
+                elapsed,
+                output,
+                job,
+                changes,
+                fingerprint,
+            });
             let mut jobs = self.jobs.lock();
             jobs.finished.truncate(KEPT_COMMANDS - 1);
             jobs.finished.push_front(Arc::clone(&finished));
@@ -115,19 +140,60 @@ impl Shell {
         }))
     }
 
+    /// Runs a check on a throw-away copy of the files, away from the user's tree.
+    pub async fn run_aside(
+        &self,
+        overrides: &Overrides,
+        mut command: Command,
+        limit: Duration,
+    ) -> store::Result<Result<Finished, ShellError>> {
+        let admitted = self.sandboxes.admit(Origin::Check, &mut command, &Reach::Usual).await?;
+        let aside = async {
+            let usual = admitted?.spec().clone();
+            let scratch = usual.scratch.join(format!("aside-{}", store::new_id()));
+            let copy = scratch.join("copy");
+            std::fs::create_dir_all(&copy)?;
+            let paths = self.changes.tree().export(&copy, overrides).await?;
+            let lent = if usual.lent.paths.is_empty() {
+                Lent { from: usual.workspace.clone(), paths }
+            } else {
+                usual.lent.clone()
+            };
+            let mode = if usual.mode == SandboxMode::ReadOnly { SandboxMode::Workspace } else { usual.mode };
+            let sandbox = Sandbox::new(Spec { mode, stand_in: Some(copy), lent, scratch, ..usual });
+            let (script, directory) = (command.script.clone(), command.directory.clone());
+            let (job, ending, elapsed) = self.complete(&sandbox, command, limit).await?;
+            sandbox.close().await;
+            let (output, reach, changes, fingerprint) =
+                (job.take_output(), Reach::Usual, Vec::new(), Fingerprint::default());
+            Ok(Finished { script, directory, reach, ending, elapsed, output, job, changes, fingerprint })
+        };
+        Ok(aside.await)
+    }
+
     /// Starts a command that runs until it exits, is killed, or the run ends.
-    pub async fn start(&self, command: Command) -> Result<Arc<Job>, ShellError> {
-        {
-            let background = &mut self.jobs.lock().background;
-            if background.len() >= MAX_BACKGROUND_JOBS {
-                let oldest_ended = background.iter().position(|job| job.exit().is_some());
-                background.remove(oldest_ended.ok_or(ShellError::TooManyJobs)?);
-            }
-        }
-        let job = self.spawn(command).await?;
-        self.changes.work_in_background();
-        self.jobs.lock().background.push(Arc::clone(&job));
-        Ok(job)
+    pub async fn start(
+        &self,
+        mut command: Command,
+        reach: Reach,
+    ) -> store::Result<Result<(Arc<Job>, Vec<Change>), ShellError>> {
+        let admitted = self.sandboxes.admit(Origin::Call, &mut command, &reach).await?;
+        let starting = async {
+            let sandbox = admitted?;
+            self.jobs.lock().make_room()?;
+            let job = self.spawn(&sandbox, command).await?;
+            self.changes.work_in_background();
+            self.jobs.lock().background.push(Arc::clone(&job));
+            let _ = tokio::time::timeout(FIRST_LOOK, job.wait()).await;
+            Ok(job)
+        };
+        let (started, changes, _) = self.changes.during(Origin::Call, starting).await?;
+        Ok(started.map(|job| (job, changes)))
+    }
+
+    /// The run's own sandbox.
+    pub fn sandbox(&self) -> Arc<Sandbox> {
+        self.sandboxes.get(&Reach::Usual)
     }
 
     /// The job with this number, or without one the newest.
@@ -144,11 +210,28 @@ impl Shell {
 
     /// Returns once every process is gone.
     pub async fn close(&self) {
-        self.sandbox.close().await;
+        self.sandboxes.close().await;
     }
 
-    async fn spawn(&self, command: Command) -> Result<Arc<Job>, ShellError> {
-        let process = self.sandbox.spawn(command).await?;
+    async fn complete(
+        &self,
+        sandbox: &Sandbox,
+        command: Command,
+        limit: Duration,
+    ) -> Result<(Arc<Job>, Ending, Duration), ShellError> {
+        let (job, started) = (self.spawn(sandbox, command).await?, Instant::now());
+        let ending = match tokio::time::timeout(limit, job.wait()).await {
+            Ok(exit) => Ending::Exited(exit),
+            Err(_) => {
+                job.kill().await;
+                Ending::TimedOut(limit)
+            }
+        };
+        Ok((job, ending, started.elapsed()))
+    }
+
+    async fn spawn(&self, sandbox: &Sandbox, command: Command) -> Result<Arc<Job>, ShellError> {
+        let process = sandbox.spawn(command).await?;
         let mut jobs = self.jobs.lock();
         jobs.started += 1;
         Ok(Job::start(jobs.started, process, &self.scratch))

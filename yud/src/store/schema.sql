@@ -72,3 +72,22 @@ CREATE TABLE changes (
     after_mode INTEGER
 ) STRICT;
 CREATE INDEX changes_by_run ON changes (run);
+
+CREATE TABLE session_grants (
+    session TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
+    permission TEXT NOT NULL,
+    PRIMARY KEY (session, permission)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE prefix_grants (
+    project TEXT NOT NULL,
+    permission TEXT NOT NULL,
+    prefix TEXT NOT NULL,
+    PRIMARY KEY (project, permission, prefix)
+) STRICT, WITHOUT ROWID;
+
+-- The contents of each project's .yu files that the user has trusted.
+CREATE TABLE trust (
+    project TEXT PRIMARY KEY,
+    digest TEXT NOT NULL
+) STRICT, WITHOUT ROWID;

@@ -1,5 +1,6 @@
 //! `bash`: one command in the run's sandbox.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,13 +9,11 @@ use serde::Deserialize;
 
 use super::{Access, Arguments, Desk, Observation, Tool, ToolError, jobs, lenient, parse, text_of};
 use crate::exec::{Command, Stdin};
-use crate::shell::Ending;
+use crate::shell::{Ending, Reach};
 use crate::store::Origin;
 
 const DEFAULT_LIMIT: Duration = Duration::from_secs(300);
 const MAX_LIMIT: Duration = Duration::from_secs(3600);
-/// Long enough to see a background command fail at once.
-const FIRST_LOOK: Duration = Duration::from_millis(250);
 
 #[derive(Deserialize)]
 struct Args {
@@ -28,6 +27,7 @@ struct Args {
     network: bool,
     #[serde(default, deserialize_with = "lenient::flag")]
     unsandboxed: bool,
+    writable: Option<String>,
 }
 
 pub struct Bash;
@@ -53,24 +53,20 @@ impl Tool for Bash {
                 "`command` must be a shell command, without NUL characters.".into(),
             ));
         }
-        if args.network || args.unsandboxed {
-            return Err(ToolError::Refused(
-                "Denied: commands stay in the sandbox. Do without, or say what is needed.".into(),
-            ));
-        }
+        let reach = match args.writable.as_deref().filter(|folder| !folder.is_empty()) {
+            _ if args.unsandboxed => Reach::Unsandboxed,
+            Some(folder) => further_folder(desk, Path::new(folder))?,
+            None => Reach::Usual,
+        };
         let directory = desk.workspace.directory().into();
-        let command = Command { script: args.command, directory, network: false, stdin: Stdin::Null };
+        let command = Command { script: args.command, directory, network: args.network, stdin: Stdin::Null };
         if args.run_in_background {
-            let started = async {
-                let job = desk.shell.start(command).await?;
-                let _ = tokio::time::timeout(FIRST_LOOK, job.wait()).await;
-                Ok(job)
-            };
-            return jobs::watch(desk, started).await;
+            let (job, changes) = desk.shell.start(command, reach).await??;
+            return Ok(jobs::report(desk, &job, &changes));
         }
 
         let finished =
-            desk.shell.run(Origin::Call, command, limit(desk, args.timeout, DEFAULT_LIMIT)).await??;
+            desk.shell.run(Origin::Call, command, reach, limit(desk, args.timeout, DEFAULT_LIMIT)).await??;
         desk.note_command(&finished.changes, &finished.output);
         let advice = match finished.ending {
             Ending::TimedOut(_) => "; give a longer timeout, or use run_in_background",
@@ -79,6 +75,27 @@ impl Tool for Bash {
         let text =
             format!("{}\n[{}{advice}]", finished.output, finished.ending).trim_start_matches('\n').to_owned();
         Ok(Observation { text, summary: finished.ending.to_string(), failed: !finished.ending.is_success() })
+    }
+}
+
+/// Links are resolved here, so that the user approves the folder that will really be written.
+fn further_folder(desk: &Desk, asked: &Path) -> Result<Reach, ToolError> {
+    let sandbox = desk.shell.sandbox();
+    let home = sandbox
+        .spec()
+        .environment
+        .home()
+        .and_then(|home| home.canonicalize().ok())
+        .unwrap_or_else(|| "/".into());
+    let folder = asked
+        .strip_prefix("~")
+        .map_or_else(|_| desk.workspace.directory().join(asked), |rest| home.join(rest));
+    match folder.canonicalize() {
+        Ok(real) if home.starts_with(&real) => {
+            Err(ToolError::refused("`writable` cannot hold the home folder. Name a narrower one."))
+        }
+        Ok(real) if real.is_dir() => Ok(Reach::Folder(real)),
+        _ => Err(ToolError::refused("`writable` must name a folder that exists.")),
     }
 }
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::config::Settings;
 use crate::events::Log;
+use crate::policy::Approver;
 use crate::shell::Shell;
 use crate::store::Change;
 use crate::workspace::{Changes, Files, Workspace};
@@ -12,8 +13,9 @@ pub struct Desk {
     pub workspace: Workspace,
     pub settings: Arc<Settings>,
     pub files: Files,
-    pub shell: Shell,
+    pub shell: Arc<Shell>,
     pub changes: Arc<Changes>,
+    pub approver: Arc<Approver>,
     pub log: Arc<Log>,
 }
 

@@ -11,7 +11,7 @@ use tokio::task::block_in_place;
 
 use super::{Access, Arguments, Desk, Observation, Tool, ToolError, bash, lenient, parse, text_of};
 use crate::shell::{Ending, Job, MAX_LOG_BYTES};
-use crate::store::Origin;
+use crate::store::{Change, Origin};
 
 const DEFAULT_WAIT: Duration = Duration::from_secs(300);
 const DEFAULT_LINES: u64 = 400;
@@ -70,13 +70,14 @@ impl Tool for JobOutput {
         if args.offset.or(args.limit).is_some() || args.pattern.is_some() {
             return block_in_place(|| page(&job, &args));
         }
-        let waited = async {
-            if args.wait || args.timeout.is_some() {
-                let _ = tokio::time::timeout(bash::limit(desk, args.timeout, DEFAULT_WAIT), job.wait()).await;
-            }
-            Ok(job)
+        let wait = if args.wait || args.timeout.is_some() {
+            bash::limit(desk, args.timeout, DEFAULT_WAIT)
+        } else {
+            Duration::ZERO
         };
-        watch(desk, waited).await
+        let waited = async { tokio::time::timeout(wait, job.wait()).await };
+        let (_, changes, _) = desk.changes.during(Origin::Call, waited).await?;
+        Ok(report(desk, &job, &changes))
     }
 }
 
@@ -102,24 +103,16 @@ impl Tool for JobKill {
 
     async fn call(&self, desk: &Arc<Desk>, arguments: &Arguments) -> Result<Observation, ToolError> {
         let job = parse::<Args>(arguments)?.job(desk)?;
-        let killed = async {
-            job.kill().await;
-            Ok(job)
-        };
-        Ok(Observation { failed: false, ..watch(desk, killed).await? })
+        let (_, changes, _) = desk.changes.during(Origin::Call, job.kill()).await?;
+        Ok(Observation { failed: false, ..report(desk, &job, &changes) })
     }
 }
 
-/// Attends to a job, counting what it changes meanwhile as the run's, and reports its state and new output.
-pub(super) async fn watch(
-    desk: &Desk,
-    attend: impl Future<Output = Result<Arc<Job>, ToolError>>,
-) -> Result<Observation, ToolError> {
-    let (job, changes, _) = desk.changes.during(Origin::Call, attend).await?;
-    let job = job?;
+/// A job's state and new output.
+pub(super) fn report(desk: &Desk, job: &Job, changes: &[Change]) -> Observation {
     // The state is taken first, so that an ended job's output is complete.
     let (ending, output) = (job.exit().map(Ending::Exited), job.take_output());
-    desk.note_command(&changes, &output);
+    desk.note_command(changes, &output);
     let number = job.number;
     let (summary, advice) = match ending {
         Some(ending) => (format!("job {number}: {ending}"), String::new()),
@@ -129,7 +122,7 @@ pub(super) async fn watch(
         ),
     };
     let text = format!("{output}\n[{summary}{advice}]").trim_start_matches('\n').to_owned();
-    Ok(Observation { text, summary, failed: ending.is_some_and(|ending| !ending.is_success()) })
+    Observation { text, summary, failed: ending.is_some_and(|ending| !ending.is_success()) }
 }
 
 /// Numbered lines of a job's whole output.

@@ -4,23 +4,34 @@ mod detect;
 mod recipe;
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use yu_proto::v1::event::Kind;
-use yu_proto::v1::{Check, CheckStarted, CheckStatus};
+use yu_proto::v1::{Check, CheckStarted, CheckStatus, Outcome, RunResult, StopReason};
 
 pub use recipe::Recipe;
 
 use crate::context::excerpt;
-use crate::events::Log;
+use crate::events::{Log, Stop};
 use crate::exec::Exit;
-use crate::shell::{Ending, Finished, Shell};
+use crate::shell::{Ending, Finished, Reach, Shell};
 use crate::store::{self, Origin};
 use crate::workspace::{Changes, Fingerprint};
 
+const MAX_REPAIRS: u32 = 3;
 /// The shell's exit codes for a program that is missing or cannot be executed.
 const COULD_NOT_RUN: [i32; 2] = [126, 127];
 
-pub enum Verdict {
+/// What the flow does next.
+pub enum Ruling {
+    Done(Outcome),
+    /// Give the model this, and let it work again.
+    Repair(String),
+    /// The repairs are used up.
+    Failed(Stop),
+}
+
+enum Verdict {
     /// Nothing changed.
     Answered,
     Verified(Check),
@@ -35,22 +46,66 @@ pub enum Verdict {
     },
 }
 
-pub struct Gate<'a> {
-    pub recipe: Option<&'a Recipe>,
-    pub shell: &'a Shell,
-    pub changes: &'a Changes,
-    pub log: &'a Log,
+pub struct Gate {
+    recipe: Option<Recipe>,
+    shell: Arc<Shell>,
+    changes: Arc<Changes>,
+    log: Arc<Log>,
+    repairs: u32,
+    /// The files as they were last judged.
+    judged: Option<Fingerprint>,
 }
 
-impl Gate<'_> {
-    pub async fn judge(&self) -> store::Result<Verdict> {
+impl Gate {
+    pub fn new(recipe: Option<Recipe>, shell: Arc<Shell>, changes: Arc<Changes>, log: Arc<Log>) -> Self {
+        Self { recipe, shell, changes, log, repairs: 0, judged: None }
+    }
+
+    /// Judges the files as they are, and puts its findings in `result`.
+    pub async fn judge(&mut self, result: &mut RunResult) -> store::Result<Ruling> {
+        let verdict = self.verdict().await?;
+        self.judged = self.shell.finished().first().map(|ran| ran.fingerprint);
+        Ok(match verdict {
+            Verdict::Answered => Ruling::Done(Outcome::Answered),
+            Verdict::Verified(check) => {
+                result.check = Some(check);
+                Ruling::Done(Outcome::Verified)
+            }
+            Verdict::Unverified { cause, hint, check } => {
+                (result.cause, result.hint, result.check) = (cause, hint, check);
+                Ruling::Done(Outcome::Unverified)
+            }
+            Verdict::Failed { check, feedback } => {
+                let cause = format!("`{}` still fails after {MAX_REPAIRS} repairs", check.command);
+                let hint = "The changes are in your files: look at them before you keep them.";
+                result.check = Some(check);
+                self.repairs += 1;
+                if self.repairs > MAX_REPAIRS {
+                    Ruling::Failed(Stop::new(StopReason::CheckFailed, cause, hint))
+                } else {
+                    Ruling::Repair(feedback)
+                }
+            }
+        })
+    }
+
+    /// The last word, once the run's processes are gone: a pass holds only if the files are still the same.
+    pub async fn confirm(&self, outcome: Outcome, result: &mut RunResult) -> store::Result<Outcome> {
+        if outcome == Outcome::Verified && self.changes.survey().await? != self.judged {
+            result.cause = "files changed after the check".into();
+            return Ok(Outcome::Unverified);
+        }
+        Ok(outcome)
+    }
+
+    async fn verdict(&self) -> store::Result<Verdict> {
         let Some(fingerprint) = self.changes.survey().await? else { return Ok(Verdict::Answered) };
         let history = self.changes.history()?;
         let files = history.files();
         if files.is_empty() && history.paths(Origin::Contested).is_empty() {
             return Ok(Verdict::Answered);
         }
-        let Some(recipe) = self.recipe else {
+        let Some(recipe) = &self.recipe else {
             let hint = "Give one with --check, or set `check` in config.toml.";
             return Ok(Verdict::Unverified {
                 cause: "no check was found".into(),
@@ -71,7 +126,7 @@ impl Gate<'_> {
             return Ok((Check { reused: true, ..finding(recipe, &passed) }, passed.output.clone()));
         }
         self.log.append(Kind::CheckStarted(CheckStarted { command: recipe.script.clone() }))?;
-        let ran = self.shell.run(Origin::Check, recipe.command(), recipe.limit).await?;
+        let ran = self.shell.run(Origin::Check, recipe.command(), Reach::Usual, recipe.limit).await?;
         self.changes.report()?;
         Ok(match ran {
             Ok(ran) => (finding(recipe, &ran), ran.output.clone()),

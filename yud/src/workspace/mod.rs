@@ -20,5 +20,5 @@ pub use commit::FileEdit;
 pub use files::{Files, Loaded, MAX_FILE_BYTES, Refusal};
 pub use root::Workspace;
 pub use seen::{Extent, Seen};
-pub use tree::{Fingerprint, Tree, Trees, tracked};
+pub use tree::{Fingerprint, Overrides, Tree, Trees, tracked};
 pub use walk::{Found, walker};

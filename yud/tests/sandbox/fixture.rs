@@ -98,6 +98,9 @@ impl Machine {
         let spec = Spec {
             program,
             mode: Mode::Workspace,
+            container: Default::default(),
+            stand_in: None,
+            lent: Default::default(),
             workspace: root.join("home/work"),
             git_dirs: Vec::new(),
             environment: variables.into_iter().collect(),

@@ -2,16 +2,15 @@
 
 mod task;
 
-use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::builder::NonEmptyStringValueParser;
 use clap::value_parser;
-use rustix::fs::Mode;
-use yu_proto::v1::{Caller, Event, RunOptions, SubmitRequest};
+use yu_proto::v1::{Asking, Event, RunOptions, SubmitRequest};
 use yu_proto::{Paths, Problem};
 
+use crate::caller::caller;
 use crate::client::Client;
 use crate::error::Result;
 use crate::follow::{Start, follow};
@@ -50,15 +49,26 @@ struct Options {
     /// The shell command that must pass for a change to count as verified
     #[arg(long, value_name = "COMMAND", value_parser = NonEmptyStringValueParser::new())]
     check: Option<String>,
-    /// The time limit for each of the model's commands
+    /// The time limit for each command, and for the check
     #[arg(long, value_name = "SECONDS", value_parser = value_parser!(u32).range(1..))]
     command_timeout: Option<u32>,
+    /// How commands are confined
+    #[arg(long, value_name = "MODE", value_parser = ["workspace", "read-only", "container", "off"])]
+    sandbox: Option<String>,
+    /// Ask before every command and every edit
+    #[arg(long)]
+    ask: bool,
+    /// Grant the model's requests without asking; other commands stay in the sandbox
+    #[arg(long, short, conflicts_with = "ask")]
+    yes: bool,
 }
 
 impl Run {
     pub async fn execute(self, console: &Console) -> Result<ExitCode> {
+        let mut caller = caller(self.workspace.as_deref().unwrap_or(Path::new(".")))?;
+        caller.attended |= self.detach;
         let request = SubmitRequest {
-            caller: Some(caller(self.workspace.as_deref().unwrap_or(Path::new(".")))?),
+            caller: Some(caller),
             task: self.task.read()?,
             options: Some(self.options.into()),
         };
@@ -88,6 +98,13 @@ impl From<Options> for RunOptions {
             max_turns: options.max_turns,
             check: options.check,
             command_timeout_seconds: options.command_timeout,
+            sandbox: options.sandbox,
+            asking: match (options.ask, options.yes) {
+                (true, _) => Asking::Always,
+                (_, true) => Asking::Never,
+                _ => Asking::Unspecified,
+            }
+            .into(),
         }
     }
 }
@@ -96,23 +113,4 @@ async fn submit(client: &mut Client, request: SubmitRequest) -> Result<Event, Pr
     let response =
         client.call(request, |client, request| async move { client.runs().submit(request).await }).await?;
     response.started.ok_or_else(|| Problem::internal("the daemon accepted the task but named no run"))
-}
-
-fn caller(directory: &Path) -> Result<Caller, Problem> {
-    let refuse = |why: &dyn std::fmt::Display| {
-        Problem::invalid(format!("cannot use {} as the workspace: {why}", directory.display()))
-            .hint("Go to the project's folder, or name it with --workspace.")
-    };
-    let real = directory.canonicalize().map_err(|error| refuse(&error))?;
-    if !real.is_dir() {
-        return Err(refuse(&"it is not a folder"));
-    }
-    let directory = real.into_os_string().into_string().map_err(|_| refuse(&"its path is not UTF-8"))?;
-    let environment = std::env::vars_os()
-        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_vec())))
-        .collect();
-    // Setting the mask is the only call that reads it.
-    let umask = rustix::process::umask(Mode::empty());
-    rustix::process::umask(umask);
-    Ok(Caller { directory, environment, umask: Some(umask.bits()) })
 }

@@ -13,7 +13,7 @@ use yu_proto::v1::event::Kind;
 use yu_proto::v1::{CheckStatus, Delta, Event, Reply, RunResult};
 
 use super::text::{Line, visible};
-use super::{Frame, Layout, Piece, Surface, markdown, theme};
+use super::{Frame, Layout, Piece, Surface, approval, markdown, theme};
 use reply::Draft;
 use status::Status;
 
@@ -86,6 +86,10 @@ impl RunView {
                     self.release_answer();
                 }
                 self.step(steps::check(check, narrow));
+            }
+            Kind::Question(question) => self.step(approval::question(question, width)),
+            Kind::Answer(answer) => {
+                self.step(vec![Line::spaces(2).then(&approval::decision(answer.decision()))])
             }
             Kind::Result(result) => self.result(result),
         }

@@ -38,6 +38,8 @@ pub struct Status {
     calls: Vec<ToolCall>,
     usage: Usage,
     cancelling: bool,
+    /// An answer may be typed, so the live line keeps out of the way.
+    waiting: bool,
     /// When the present call or check began, until it has been announced.
     unannounced_ms: Option<i64>,
 }
@@ -66,6 +68,8 @@ impl Status {
                 self.unannounced_ms = Some(time_ms);
             }
             Kind::Check(_) => (self.phase, self.unannounced_ms) = (Phase::Thinking, None),
+            Kind::Question(_) => (self.waiting, self.unannounced_ms) = (true, None),
+            Kind::Answer(_) => self.waiting = false,
             Kind::FileChange(_) | Kind::Notice(_) => {}
             Kind::Result(_) => *self = Self::default(),
         }
@@ -92,7 +96,7 @@ impl Status {
     }
 
     pub fn line(&self, now_ms: i64, width: usize) -> Option<Line> {
-        let elapsed = units::between(self.started_ms?, now_ms);
+        let elapsed = units::between(self.started_ms.filter(|_| !self.waiting)?, now_ms);
         let spinner = SPINNER[(elapsed / FRAME_MS) as usize % SPINNER.len()];
         let activity = Line::styled(spinner, theme::ACCENT).with(" ", theme::PLAIN).then(&self.activity());
         // The terminal echoes "^C" after the line, and that must not wrap.

@@ -6,7 +6,7 @@ use super::steps;
 use crate::render::text::{self, Line};
 use crate::render::{table, theme, units};
 
-const LISTED_FILES: usize = 12;
+const LISTED: usize = 12;
 const INDENT: usize = 2;
 
 pub fn summary(result: &RunResult, width: usize) -> Vec<Line> {
@@ -15,10 +15,16 @@ pub fn summary(result: &RunResult, width: usize) -> Vec<Line> {
         vec![String::new(), units::count(result.steps as usize, "step"), units::duration(result.elapsed_ms)];
     figures.extend(units::spending(result.usage.unwrap_or_default()));
     let headline = Line::styled(look.word, look.style.bold()).with(&figures.join(" · "), theme::DIM);
+    let tests = result.tests.clone().unwrap_or_default();
     let fields = vec![
-        ("files", files(&result.files)),
+        ("files", listed(&result.files)),
         ("check", result.check.iter().map(check).collect()),
+        ("removed", listed(&tests.removed)),
+        ("skipped", listed(&tests.skipped)),
+        ("edited tests", listed(&tests.edited_files)),
+        ("failed before", listed(&tests.failed_before)),
         ("cause", Line::each(&result.cause, look.style)),
+        ("note", result.notes.iter().flat_map(|note| Line::each(note, theme::PLAIN)).collect()),
         ("hint", Line::each(&result.hint, theme::PLAIN)),
     ];
     let mut lines =
@@ -27,10 +33,10 @@ pub fn summary(result: &RunResult, width: usize) -> Vec<Line> {
     lines
 }
 
-fn files(paths: &[String]) -> Vec<Line> {
-    let mut lines: Vec<Line> = paths.iter().take(LISTED_FILES).map(|path| Line::plain(path)).collect();
-    if paths.len() > LISTED_FILES {
-        lines.push(Line::styled(&format!("… and {} more", paths.len() - LISTED_FILES), theme::DIM));
+fn listed(names: &[String]) -> Vec<Line> {
+    let mut lines: Vec<Line> = names.iter().take(LISTED).map(|name| Line::plain(name)).collect();
+    if names.len() > LISTED {
+        lines.push(Line::styled(&format!("… and {} more", names.len() - LISTED), theme::DIM));
     }
     lines
 }

@@ -74,7 +74,9 @@ fn watch_over(daemon: Peer) -> anyhow::Result<()> {
         Some(server) => outlive(server).map(drop),
         None => match spec.mode {
             Mode::Off => serve(daemon, &spec, Ok(Confinement::off(&folders))),
-            Mode::Workspace | Mode::ReadOnly => serve(daemon, &spec, Confinement::landlock(&spec, &folders)),
+            Mode::Workspace | Mode::ReadOnly | Mode::Container => {
+                serve(daemon, &spec, Confinement::landlock(&spec, &folders))
+            }
         },
     }
 }

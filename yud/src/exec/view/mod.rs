@@ -138,7 +138,7 @@ impl View {
         settings::add(&mut survey, &shown);
 
         let access = match spec.mode {
-            Mode::Workspace | Mode::Off => Source::Writable,
+            Mode::Workspace | Mode::Container | Mode::Off => Source::Writable,
             Mode::ReadOnly => Source::ReadOnly,
         };
         for dir in &git_dirs {

@@ -41,7 +41,8 @@ pub fn list(workspace: &Workspace, skipped: HashSet<PathBuf>) -> Listing {
             && !(entry.file_type().is_some_and(|kind| kind.is_dir()) && unwanted_folder())
     };
     let mut listing = Listing::default();
-    for entry in walker(workspace.root()).filter_entry(wanted).build().flatten() {
+    // An `.ignore` file only tidies searches: git still shows what it names.
+    for entry in walker(workspace.root()).ignore(false).filter_entry(wanted).build().flatten() {
         let Ok(path) = entry.path().strip_prefix(workspace.root()) else { continue };
         match entry.file_type() {
             Some(kind) if kind.is_dir() => listing.folders.push(path.into()),

@@ -87,6 +87,22 @@ impl Index {
         self.fingerprint
     }
 
+    pub fn files(&self) -> impl Iterator<Item = (&PathBuf, Version)> {
+        self.files.iter().map(|(path, file)| (path, file.version))
+    }
+
+    /// What the known folders hold that does not count, shallowest first.
+    pub fn unlisted(&self) -> impl Iterator<Item = PathBuf> {
+        let mut folders: Vec<_> = self.folders.keys().collect();
+        folders.sort_by_key(|folder| (folder.components().count(), *folder));
+        let entries = folders.into_iter().flat_map(|folder| {
+            let entries =
+                std::fs::read_dir(self.workspace.root().join(folder)).into_iter().flatten().flatten();
+            entries.map(|entry| folder.join(entry.file_name()))
+        });
+        entries.filter(|path| !self.files.contains_key(path) && !self.folders.contains_key(path))
+    }
+
     pub fn is_watched(&self) -> bool {
         self.watch.is_some()
     }
@@ -287,5 +303,5 @@ impl Index {
 }
 
 fn is_ignore_file(path: &Path) -> bool {
-    path.file_name().is_some_and(|name| name == ".gitignore" || name == ".ignore")
+    path.file_name().is_some_and(|name| name == ".gitignore")
 }

@@ -4,6 +4,7 @@
 //! the runs in one tree take turns; but a long command does not hold the others up for long.
 
 mod disk;
+mod export;
 mod index;
 mod watch;
 
@@ -17,6 +18,7 @@ use tokio::task::block_in_place;
 use tokio::time::Instant;
 
 pub use disk::tracked;
+pub use export::Overrides;
 pub use index::Fingerprint;
 use index::{Index, Scope};
 

@@ -1,0 +1,73 @@
+//! `yuctl trust`
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use yu_proto::Paths;
+use yu_proto::v1::{GetTrustRequest, GetTrustResponse, Project, RevokeTrustRequest, TrustRequest};
+
+use crate::caller;
+use crate::client::Client;
+use crate::error::Result;
+use crate::render::text::Line;
+use crate::render::{table, theme};
+use crate::terminal::{Console, Keyboard};
+
+#[derive(Debug, PartialEq, clap::Args)]
+pub struct Trust {
+    /// The project's folder
+    #[arg(long, value_name = "DIR")]
+    workspace: Option<PathBuf>,
+    /// Take back the trust, and the command prefixes approved in this project
+    #[arg(long)]
+    revoke: bool,
+}
+
+impl Trust {
+    pub async fn execute(self, console: &Console) -> Result<ExitCode> {
+        let directory = caller::directory(self.workspace.as_deref().unwrap_or(Path::new(".")))?;
+        let project = Some(Project { directory, home: std::env::var("HOME").unwrap_or_default() });
+        let mut client = Client::connect_or_start(&Paths::from_env()?).await?;
+        if self.revoke {
+            let revoke =
+                |client: Client, request| async move { client.approvals().revoke_trust(request).await };
+            client.call(RevokeTrustRequest { project: project.clone() }, revoke).await?;
+        }
+        let get = |client: Client, request| async move { client.approvals().get_trust(request).await };
+        let mut trust = client.call(GetTrustRequest { project: project.clone() }, get).await?;
+        if !self.revoke && !trust.trusted && !trust.programs.is_empty() {
+            if let Some(keyboard) = Keyboard::listen() {
+                console.tell(&describe(&trust, console.width()));
+                console.tell(&[Line::styled("Let this project run these? [y/N]", theme::WARN.bold())]);
+                if !keyboard
+                    .line()
+                    .await
+                    .is_some_and(|line| ["y", "yes"].contains(&line.trim().to_lowercase().as_str()))
+                {
+                    return Ok(ExitCode::FAILURE);
+                }
+            }
+            let give = |client: Client, request| async move { client.approvals().trust(request).await };
+            client.call(TrustRequest { project, digest: trust.digest.clone() }, give).await?;
+            trust.trusted = true;
+        }
+        console.show(&trust, || describe(&trust, console.width()))?;
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+fn describe(trust: &GetTrustResponse, width: usize) -> Vec<Line> {
+    let lines = |texts: &[String]| texts.iter().flat_map(|text| Line::each(text, theme::PLAIN)).collect();
+    let state = match (trust.programs.is_empty(), trust.trusted) {
+        (true, _) => "its .yu folder starts no program",
+        (false, true) => "trusted, until its .yu files change",
+        (false, false) => "not trusted",
+    };
+    let fields = vec![
+        ("project", vec![Line::plain(&trust.workspace)]),
+        ("runs", lines(&trust.programs)),
+        ("approved", lines(&trust.approved_prefixes)),
+        ("state", vec![Line::plain(state)]),
+    ];
+    table::fields(fields, width)
+}

@@ -1,0 +1,60 @@
+//! Taking the answer to a run's question in the terminal that follows the run.
+
+use yu_proto::v1::event::Kind;
+use yu_proto::v1::{DecideRequest, Decision, Question};
+
+use crate::render::approval;
+use crate::terminal::{Console, Keyboard};
+
+/// Any terminal may answer first, so a question is open until the log says otherwise.
+#[derive(Default)]
+pub struct Prompt {
+    question: Option<Question>,
+    shown: bool,
+    keyboard: Option<Keyboard>,
+}
+
+impl Prompt {
+    pub fn event(&mut self, kind: Option<&Kind>) {
+        match kind {
+            Some(Kind::Question(question)) => {
+                *self = Self { question: Some(question.clone()), ..Self::default() }
+            }
+            Some(Kind::Answer(_)) => *self = Self::default(),
+            _ => {}
+        }
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.question.is_some()
+    }
+
+    /// Says how to answer, once, and starts to listen.
+    pub fn show(&mut self, console: &Console) {
+        let Some(question) = self.question.as_ref().filter(|_| !self.shown) else { return };
+        (self.shown, self.keyboard) = (true, Keyboard::listen());
+        match self.keyboard {
+            Some(_) => console.tell(&[approval::choices(question)]),
+            None => console
+                .remark(&format!("  Waiting for `yuctl approve {0}` or `yuctl deny {0}`.", question.id)),
+        }
+    }
+
+    /// Completes when an answer is typed. The end of input denies. Safe to cancel.
+    pub async fn answer(&mut self) -> DecideRequest {
+        if let (Some(question), Some(keyboard)) = (&self.question, &self.keyboard) {
+            loop {
+                let line = keyboard.line().await;
+                if let Some(decision) =
+                    line.map_or(Some(Decision::Denied), |line| approval::choice(question, &line))
+                {
+                    let request =
+                        DecideRequest { id: question.id.clone(), decision: decision.into(), prefix: None };
+                    self.keyboard = None;
+                    return request;
+                }
+            }
+        }
+        std::future::pending().await
+    }
+}

@@ -1,0 +1,98 @@
+//! A project's own settings, which come from a repository and so may be anyone's.
+
+use std::path::Path;
+
+use sha2::{Digest, Sha256};
+use toml::{Table, Value};
+use yu_proto::Problem;
+
+use super::{Settings, file};
+
+const SETTINGS: &str = ".yu/config.toml";
+
+/// What a project may do with a setting.
+#[derive(PartialEq)]
+enum Right {
+    Free,
+    /// It starts a program.
+    OnceTrusted,
+    Never,
+}
+
+fn right(name: &str, value: &Value) -> Right {
+    match name {
+        "model" | "reasoning_effort" | "max_turns" | "command_timeout_seconds" => Right::Free,
+        "sandbox" if value.as_str() == Some("read-only") => Right::Free,
+        "check" | "language_servers" => Right::OnceTrusted,
+        _ => Right::Never,
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Project {
+    table: Table,
+    /// Names the contents that were read. Trust is given to it, so any change asks again.
+    pub digest: String,
+    pub trusted: bool,
+}
+
+impl Project {
+    pub fn read(root: &Path) -> Result<Self, Problem> {
+        let path = root.join(SETTINGS);
+        let text = file::text(&path)?;
+        let table = file::parse::<Settings>(&path, &text)?;
+        Ok(Self { table, digest: format!("{:x}", Sha256::digest(&text)), trusted: false })
+    }
+
+    /// The settings that start a program, as they are written.
+    pub fn programs(&self) -> Vec<String> {
+        self.with_right(Right::OnceTrusted).map(|(name, value)| format!("{name} = {value}")).collect()
+    }
+
+    /// What a person should know of the settings that do not apply.
+    pub fn warnings(&self) -> Vec<String> {
+        let refused = self.with_right(Right::Never);
+        let waiting = self.with_right(Right::OnceTrusted).filter(|_| !self.trusted);
+        refused
+            .map(|(name, _)| {
+                format!("`{name}` in {SETTINGS} is ignored: only your own config.toml can set that.")
+            })
+            .chain(
+                waiting.map(|(name, _)| {
+                    format!("`{name}` in {SETTINGS} is ignored until you run `yuctl trust`.")
+                }),
+            )
+            .collect()
+    }
+
+    pub(super) fn layer(&self) -> Table {
+        let trusted = self.with_right(Right::OnceTrusted).filter(|_| self.trusted);
+        self.with_right(Right::Free)
+            .chain(trusted)
+            .map(|(name, value)| (name.clone(), value.clone()))
+            .collect()
+    }
+
+    fn with_right(&self, wanted: Right) -> impl Iterator<Item = (&String, &Value)> {
+        self.table.iter().filter(move |(name, value)| right(name, value) == wanted)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn trust_lets_a_project_start_programs_and_nothing_more() {
+        let table =
+            "model = 'm'\ncheck = 'c'\nbase_url = 'u'\nsandbox = 'off'\nwritable = ['/']\nkeep_env = ['K']";
+        let applied = |trusted| {
+            let project = Project { table: table.parse().unwrap(), trusted, ..Project::default() };
+            (
+                project.layer().into_iter().map(|(name, _)| name).collect::<Vec<_>>().join(" "),
+                project.warnings().len(),
+            )
+        };
+        assert_eq!([false, true].map(applied), [("model".into(), 5), ("check model".into(), 4)]);
+    }
+}

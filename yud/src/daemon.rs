@@ -1,6 +1,7 @@
 //! The daemon's life: become the only one, listen, and stop cleanly.
 
 use std::fs::{self, File, Permissions};
+use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
@@ -37,15 +38,25 @@ pub async fn run(paths: Paths, ready: impl FnOnce() -> std::io::Result<()>) -> a
 
 fn lock(paths: &Paths) -> anyhow::Result<File> {
     let path = paths.daemon_lock();
-    let file = File::create(&path).with_context(|| format!("cannot create {}", path.display()))?;
+    let file = File::options()
+        .create(true)
+        .append(true)
+        .open(&path)
+        .with_context(|| format!("cannot create {}", path.display()))?;
     let (locked, waiting) = mpsc::channel();
     std::thread::spawn(move || locked.send(file.lock().map(|()| file)));
-    let taken = Problem::unavailable(format!("another yud is using {}", paths.state.display()))
-        .hint("Stop it with `yuctl daemon stop`; if its socket was deleted, end its process.");
-    waiting
-        .recv_timeout(HANDOVER)
-        .map_err(|_| taken)?
-        .with_context(|| format!("cannot lock {}", path.display()))
+    let Ok(locked) = waiting.recv_timeout(HANDOVER) else {
+        let pid = fs::read_to_string(&path)?;
+        let taken =
+            Problem::unavailable(format!("another yud, process {pid}, is using {}", paths.state.display()));
+        return Err(taken
+            .hint(format!("If `yuctl daemon stop` does not reach it, end it with `kill {pid}`."))
+            .into());
+    };
+    let mut file = locked.with_context(|| format!("cannot lock {}", path.display()))?;
+    // Only a courtesy to the next daemon, which a full disk must not make fatal.
+    let _ = file.set_len(0).and_then(|()| write!(file, "{}", std::process::id()));
+    Ok(file)
 }
 
 fn listen(paths: &Paths) -> std::io::Result<UnixListener> {

@@ -2,6 +2,7 @@
 
 mod process;
 pub mod programs;
+mod terminal;
 mod tether;
 
 use std::cell::Cell;
@@ -14,6 +15,7 @@ use tempfile::TempDir;
 use yu_proto::Paths;
 
 pub use process::{Launch, Output, Running};
+pub use terminal::Terminal;
 pub use tether::{Held, Tether};
 
 use crate::fake::{Fake, Script, Turn};

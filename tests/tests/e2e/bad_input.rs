@@ -23,7 +23,7 @@ fn wrong_usage_is_refused() {
         (&["fix it", "--workspace", "../home"], &["home folder"]),
         (&["fix it", "--workspace", ".."], &["home folder"]),
         (&["fix it", "--reasoning-effort", "hard"], &["hard", "none, low, high or max"]),
-        (&["fix it", "--check", " "], &["check is empty"]),
+        (&["fix it", "--check", " "], &["check: expected a value that is not blank"]),
         (&["tail", "nothing"], &["no run `nothing`"]),
         (&["cancel", "nothing"], &["no run `nothing`"]),
     ] {

@@ -4,6 +4,7 @@
 #![allow(clippy::unwrap_used, reason = "helpers are test code too")]
 
 mod api;
+mod approvals;
 mod bad_input;
 mod commands;
 mod daemon;

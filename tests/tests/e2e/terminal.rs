@@ -1,49 +1,9 @@
 //! What a person sees.
 
-use std::fs::File;
-use std::io::Read;
-use std::process::{Child, Command, Stdio};
-
-use rustix::pty::{OpenptFlags, ioctl_tiocgptpeer, openpt, unlockpt};
-use rustix::termios::{Winsize, tcsetwinsize};
 use yu_tests::fake::{Fault, Turn};
-use yu_tests::scene::{Launch, Scene};
+use yu_tests::scene::{Launch, Scene, Terminal};
 
 use crate::{CHECKED, PLAIN, assert_holds};
-
-/// A program whose output goes to a pseudo-terminal.
-struct Terminal {
-    program: Child,
-    screen: File,
-    seen: Vec<u8>,
-}
-
-impl Terminal {
-    fn start(mut command: Command) -> Self {
-        let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
-        let screen = openpt(flags).unwrap();
-        unlockpt(&screen).unwrap();
-        tcsetwinsize(&screen, Winsize { ws_row: 40, ws_col: 100, ws_xpixel: 0, ws_ypixel: 0 }).unwrap();
-        let side = || ioctl_tiocgptpeer(&screen, flags).unwrap();
-        command.env("TERM", "xterm-256color").stdin(Stdio::null()).stdout(side()).stderr(side());
-        Self { program: command.spawn().unwrap(), screen: screen.into(), seen: Vec::new() }
-    }
-
-    fn wait_for(&mut self, text: &str) {
-        let mut byte = [0];
-        while !self.seen.ends_with(text.as_bytes()) {
-            self.screen.read_exact(&mut byte).unwrap();
-            self.seen.extend(byte);
-        }
-    }
-
-    fn finish(mut self) -> String {
-        // Reading ends with an error when the program's side closes.
-        let _ = self.screen.read_to_end(&mut self.seen);
-        self.program.wait().unwrap();
-        String::from_utf8(self.seen).unwrap()
-    }
-}
 
 fn repair() -> [Turn; 3] {
     [Turn::read("a.txt").saying("Looking."), Turn::edit("a.txt", "one", "two"), Turn::say("It is **fixed**.")]

@@ -54,12 +54,15 @@ impl Agent {
         let Observation { text, summary, failed } = seen;
         let is_file_text = prepared.access != Access::Runs && !failed;
         let progress = match prepared.access {
-            Access::Reads if prepared.name == "read" && !failed => {
-                self.novelty.of_exact((&prepared.subject, &text))
-            }
+            _ if failed && prepared.access != Access::Runs => self.novelty.of_output(&text),
+            Access::Reads if prepared.name == "read" => self.novelty.of_exact((&prepared.subject, &text)),
+            Access::Reads => self.novelty.of_exact(&text),
             // A write makes progress by its change, not by its acknowledgement.
-            Access::Writes if !failed => Progress::None,
-            Access::Reads | Access::Writes | Access::Runs => self.novelty.of_output(&text),
+            Access::Writes => Progress::None,
+            Access::Runs => {
+                let is_file = |word: &str| self.desk.workspace.directory().join(word).is_file();
+                self.novelty.of_command(&prepared.subject, &text, is_file)
+            }
         };
         let event = Kind::ToolResult(ToolResult {
             id: call.id.clone(),

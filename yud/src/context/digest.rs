@@ -131,13 +131,19 @@ fn newlines(bytes: &[u8]) -> usize {
 
 /// Output as a terminal would leave it: without colours, and with only the last state of a progress bar.
 fn readable(bytes: &[u8]) -> String {
-    static REDRAWN: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"(?m-u)\x1b\[[0-9;?]*[A-Za-z]|^[^\n]*\r([^\r\n])"));
+    static COLOUR: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?-u)\x1b\[[0-9;?]*[A-Za-z]"));
+    static PROGRESS: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?-u)(?:[^\r\n]*\d%[^\r\n]*\r)+([^\r\n])"));
     let plain = match bytes.find_byteset(b"\x1b\r") {
-        Some(_) => Cow::Owned(REDRAWN.replace_all(&REDRAWN.replace_all(bytes, b"$1"), b"$1").into_owned()),
+        Some(_) => Cow::Owned(PROGRESS.replace_all(&COLOUR.replace_all(bytes, b""), b"$1").into_owned()),
         None => Cow::Borrowed(bytes),
     };
-    plain.to_str_lossy().replace("\r\n", "\n").replace('\0', "␀").trim_end_matches(['\n', '\r']).into()
+    plain
+        .to_str_lossy()
+        .replace("\r\n", "\n")
+        .replace('\r', "\n")
+        .replace('\0', "␀")
+        .trim_end_matches('\n')
+        .into()
 }
 
 /// The start and end of a text, for a person to glance at.
@@ -164,7 +170,10 @@ mod tests {
 
     #[test]
     fn short_output_is_whole_and_reads_as_a_terminal_shows_it() {
-        assert_eq!(digest(b"\x1b[31mred\x1b[0m\r\n10%\r\x1b[K100%\n\xff  x\n", 3), "red\n100%\n\u{fffd}  x");
+        assert_eq!(
+            digest(b"\x1b[31mred\x1b[0m\r\n10%\r\x1b[K100%\n\xff  x\ry\n", 3),
+            "red\n100%\n\u{fffd}  x\ny"
+        );
     }
 
     #[test]

@@ -36,10 +36,13 @@ pub fn plan(files: &Files, args: Args) -> Result<Plan, Refusal> {
     text::check_is_text(&name, &file.contents)?;
     let known = files.check_fresh(&path, &file)?;
     let Replaced { after, count, first_line } = replace(&name, &file.contents, &args)?;
-    let text = match count {
+    let mut text = match count {
         1 => format!("Edited {name} at line {first_line}."),
         _ => format!("Edited {name} in {count} places."),
     };
+    if !args.new_string.is_ascii() && str::from_utf8(&file.contents).is_err() {
+        text += " Note: the file is not UTF-8, and your new text was written as UTF-8. Convert it with iconv if that matters.";
+    }
     let edit = FileEdit {
         path,
         before: Some(file.contents),

@@ -6,6 +6,7 @@
 
 mod confine;
 mod helper;
+mod homes;
 mod process;
 mod sandbox;
 mod spec;
@@ -15,6 +16,7 @@ mod view;
 mod wire;
 
 pub use helper::{SUPERVISE_FLAG, supervise};
+pub use homes::{prune_homes, remove_folder};
 pub use process::{Exit, Handle, Process};
 pub use sandbox::{ExecError, Sandbox};
 pub use spec::{Command, Lent, Spec, Stdin};

@@ -14,7 +14,8 @@ pub struct Spec {
     pub mode: Mode,
     pub container: Container,
     pub workspace: PathBuf,
-    /// A throw-away copy that commands see in the workspace's place.
+    /// A throw-away copy that commands see in the workspace's place. If `scratch` is a run's, or a folder
+    /// directly in that, they find what the run has added to its caches.
     pub stand_in: Option<PathBuf>,
     pub lent: Lent,
     /// The repository's git folder and common folder, if there is a repository.
@@ -25,7 +26,7 @@ pub struct Spec {
     pub umask: Option<u32>,
     /// The run's private folder. Commands see only `tmp` in it.
     pub scratch: PathBuf,
-    /// Where this project's private homes are kept between runs.
+    /// Where this project's private homes are made, and its caches kept between runs.
     pub homes: PathBuf,
     /// Folders that stay out of reach even inside the workspace or a readable folder.
     pub hidden: Vec<PathBuf>,

@@ -1,6 +1,8 @@
 //! What commands can read and write.
 
-use yud::exec::Mode;
+use std::time::Duration;
+
+use yud::exec::{Mode, prune_homes};
 
 use crate::fixture::everywhere;
 
@@ -118,14 +120,43 @@ fn settings_arrive_without_their_credentials() {
 }
 
 #[test]
-fn the_home_is_kept_for_the_next_run_and_not_shared_by_two_at_once() {
-    everywhere(async |machine| {
-        let (first, second) = (machine.open(), machine.open());
-        first.run("echo warm > ~/cache").await;
-        assert_eq!(second.allowed(&["cat ~/cache"]).await, [""; 0]);
+fn the_home_lasts_for_a_run_and_only_its_caches_for_longer() {
+    everywhere(async |mut machine| {
+        machine.set("XDG_CONFIG_HOME", machine.root.join("config"));
+        let planted = "~/.cargo/config.toml ~/.npmrc ~/.local/lib/usercustomize.py ${XDG_CONFIG_HOME:-~/.config}/uv/uv.toml";
+        let list = format!(
+            "ls {planted} ~/.cargo/registry/crate ~/.cache/go-build/entry 2>/dev/null | xargs -n1 basename"
+        );
+        let first = machine.open();
+        first.run(&format!("for f in {planted} ~/.cargo/registry/crate ~/.cache/go-build/entry; do mkdir -p ${{f%/*}}; touch $f; done")).await;
+        first.run("chmod -R a-w ~/.local/lib").await;
         first.sandbox.close().await;
-        assert_eq!(machine.open().run("cat ~/cache").await, "warm\n");
-        assert_eq!(machine.read("home/cache"), None);
+        assert_eq!(first.run(&list).await.lines().count(), 6);
+        first.sandbox.close().await;
+        machine.next_run();
+        assert_eq!(machine.open().run(&list).await, "entry\ncrate\n");
+        assert_eq!(machine.host("ls -A ~"), ".gitconfig\nwork\n");
+    });
+}
+
+#[test]
+fn only_homes_that_are_old_and_not_in_use_are_pruned() {
+    everywhere(async |mut machine| {
+        let homes = machine.spec.homes.clone();
+        machine.spec.homes.push("project");
+        let busy = machine.open();
+        busy.run("touch ~/mine").await;
+        machine.next_run();
+        let ended = machine.open();
+        ended.run("test ! -e ~/mine; cd ~/.cargo/registry; mkdir -p a/b; chmod a-w a").await;
+        ended.sandbox.close().await;
+        let slots = || machine.host("cd $M/state/homes; find . -mindepth 1 -maxdepth 2 | sort");
+        prune_homes(&homes, Duration::from_secs(3600));
+        assert_eq!(slots(), "./project\n./project/0\n./project/1\n");
+        machine.host("touch -d yesterday $M/state/homes/project/*/lock");
+        prune_homes(&homes, Duration::from_secs(3600));
+        assert_eq!(slots(), "./project\n./project/0\n");
+        busy.run("test -e ~/mine").await;
     });
 }
 
@@ -144,6 +175,7 @@ fn a_package_cache_is_usable_and_cannot_be_poisoned() {
             inside.run(&format!("{cache}; stat -fc %T $cache")).await != machine.host("stat -fc %T .");
         assert_eq!(found, if is_overlay { "user's\nadded\n" } else { "added\n" });
         inside.sandbox.close().await;
+        machine.next_run();
         assert_eq!(machine.open().run(&format!("{cache}; cat $cache/crate")).await, found);
         assert_eq!(machine.read("cargo/registry/crate").as_deref(), Some("user's\n"));
     });
@@ -155,7 +187,7 @@ fn links_left_in_the_home_do_not_lead_the_next_sandbox_astray() {
         machine.put("target/file", "untouched\n");
         let first = machine.open();
         first
-            .run("cd; ln -sf $M/target/file .gitconfig; ln -s $M/target .cargo; ln -s $M/target .config")
+            .run("cd; ln -sf $M/target/file .gitconfig; mv .cargo old; ln -s $M/target .cargo; ln -s $M/target .config")
             .await;
         first.sandbox.close().await;
         machine.put("home/.cargo/registry/crate", "");

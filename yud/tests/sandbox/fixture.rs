@@ -146,6 +146,11 @@ impl Machine {
         String::from_utf8(output.stdout).unwrap()
     }
 
+    /// Makes the sandboxes that follow those of another run.
+    pub fn next_run(&mut self) {
+        self.spec.scratch.as_mut_os_string().push("-next");
+    }
+
     pub fn open(&self) -> Inside {
         Inside { sandbox: Sandbox::new(self.spec.clone()), directory: self.spec.workspace.clone() }
     }

@@ -1,9 +1,7 @@
 //! The folders on the host that hold a sandbox's private files.
 
-use std::fs::{self, DirBuilder, File, Permissions, TryLockError};
-use std::io;
+use std::collections::BTreeSet;
 use std::os::fd::AsFd;
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::Context;
@@ -11,45 +9,56 @@ use sha2::{Digest, Sha256};
 
 use super::tree;
 use crate::exec::Spec;
-use crate::exec::view::StandIns;
+use crate::exec::homes::{Slot, Span, private_folder};
+use crate::exec::view::PrivateFolders;
 
-/// Commands can write inside `tmp` and `home`, but never in the folders that hold them.
+/// Commands can write inside `tmp`, `home` and the layers, but never in the folders that hold them.
 pub struct Folders {
     pub tmp: PathBuf,
     pub home: PathBuf,
-    /// Holds the home and the changes to caches. One sandbox at a time uses it.
-    slot: PathBuf,
-    _lock: File,
+    slot: Slot,
+}
+
+/// What a folder in a slot is for.
+#[derive(Clone, Copy)]
+pub enum Layer {
+    /// All that is found at its path.
+    Whole,
+    /// The changes to a folder of the host.
+    Changes,
+    /// An overlay's own.
+    Work,
 }
 
 impl Folders {
-    /// Takes the first free slot, so that a project's usual run finds its caches warm.
     pub fn claim(spec: &Spec) -> anyhow::Result<Self> {
-        let tmp = private_folder(&spec.scratch.join("tmp"))?;
-        let mut number = 0;
-        loop {
-            let slot = private_folder(&spec.homes.join(number.to_string()))?;
-            let lock = File::create(slot.join("lock"))?;
-            match lock.try_lock() {
-                Ok(()) => {
-                    return Ok(Self { tmp, home: private_folder(&slot.join("home"))?, slot, _lock: lock });
-                }
-                Err(TryLockError::WouldBlock) => number += 1,
-                Err(TryLockError::Error(error)) => {
-                    return Err(error).with_context(|| format!("cannot lock {}", slot.display()));
-                }
-            }
-        }
+        let tmp = Self::tmp_of(spec)?;
+        let slot = if spec.stand_in.is_some() { Slot::throw_away(spec)? } else { Slot::claim(spec)? };
+        Ok(Self { tmp, home: private_folder(&slot.folder(Span::Run).join("home"))?, slot })
     }
 
-    pub fn stand_ins(&self) -> StandIns<'_> {
-        StandIns { home: &self.home, tmp: &self.tmp }
+    pub fn tmp_of(spec: &Spec) -> anyhow::Result<PathBuf> {
+        private_folder(&spec.scratch.join("tmp"))
     }
 
-    /// A folder in the slot for one `purpose` of what is mounted at `path`.
-    pub fn layer(&self, path: &Path, purpose: &str) -> anyhow::Result<PathBuf> {
-        let digest = Sha256::digest(path.as_os_str().as_encoded_bytes());
-        private_folder(&self.slot.join(purpose).join(&format!("{digest:x}")[..16]))
+    pub fn private(&self) -> PrivateFolders<'_> {
+        PrivateFolders { home: &self.home, tmp: &self.tmp }
+    }
+
+    /// This sandbox's layer of what commands find at `path`.
+    pub fn layer(&self, path: &Path, span: Span, layer: Layer) -> anyhow::Result<PathBuf> {
+        private_folder(&self.slot.folder(span).join(layer.name(path)))
+    }
+
+    /// For a stand-in, the same layer of its run's sandbox.
+    pub fn inherited(&self, path: &Path, span: Span, layer: Layer) -> Option<PathBuf> {
+        self.slot.inherited(span)?.join(layer.name(path)).canonicalize().ok()
+    }
+
+    /// The project's cache for `path` where there are no overlays, so that a stand-in must share it.
+    pub fn cache(&self, path: &Path) -> anyhow::Result<PathBuf> {
+        let inherited = self.inherited(path, Span::Project, Layer::Whole);
+        inherited.map_or_else(|| self.layer(path, Span::Project, Layer::Whole), Ok)
     }
 
     /// Writes files into the home, apart from those whose paths lead out of it.
@@ -63,14 +72,27 @@ impl Folders {
         }
         Ok(())
     }
+
+    /// Links the project's caches into the home, and gives their folders.
+    pub fn link_caches(&self, in_home: &BTreeSet<PathBuf>) -> anyhow::Result<Vec<PathBuf>> {
+        let home = tree::open(&self.home)?;
+        let link = |path: &PathBuf| {
+            let cache = self.cache(path)?;
+            tree::make_link(home.as_fd(), path, &cache)?;
+            Ok(cache)
+        };
+        in_home.iter().map(link).collect()
+    }
 }
 
-/// Makes a folder, undoes what a command did to its mode, and gives its real path.
-fn private_folder(path: &Path) -> anyhow::Result<PathBuf> {
-    let make = || -> io::Result<_> {
-        DirBuilder::new().recursive(true).mode(0o700).create(path)?;
-        fs::set_permissions(path, Permissions::from_mode(0o700))?;
-        path.canonicalize()
-    };
-    make().with_context(|| format!("cannot make {}", path.display()))
+impl Layer {
+    fn name(self, path: &Path) -> String {
+        let digest = Sha256::digest(path.as_os_str().as_encoded_bytes());
+        let kind = match self {
+            Self::Whole => "whole",
+            Self::Changes => "changes",
+            Self::Work => "work",
+        };
+        format!("{digest:.16x}-{kind}")
+    }
 }

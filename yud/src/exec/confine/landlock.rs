@@ -1,6 +1,6 @@
 //! Landlock: all of the file rules where there are no namespaces, and the socket rules where there are.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::ensure;
 use landlock::{
@@ -10,7 +10,7 @@ use landlock::{
 use rustix::fs::FileType;
 
 use super::root::DEVICES;
-use super::{Folders, tree};
+use super::tree;
 use crate::exec::Command;
 use crate::exec::strength::{ABI_SCOPES, ABI_SOCKET_PATHS};
 use crate::exec::view::{Plan, Source};
@@ -18,8 +18,14 @@ use crate::exec::view::{Plan, Source};
 /// The newest version whose rights have been considered here. An older kernel enforces those it knows.
 const KNOWN: ABI = ABI::V9;
 
+/// Folders beyond the plan, which commands reach by their own paths.
+pub struct Further {
+    pub readable: Vec<PathBuf>,
+    pub writable: Vec<PathBuf>,
+}
+
 /// Restricts this process and its descendants to the host's files that the plan shows.
-pub fn restrict_to(plan: &Plan, folders: &Folders) -> anyhow::Result<()> {
+pub fn restrict_to(plan: &Plan, further: &Further) -> anyhow::Result<()> {
     let read = AccessFs::from_read(KNOWN);
     // Sockets that were made inside the sandbox need no right.
     let write =
@@ -38,7 +44,10 @@ pub fn restrict_to(plan: &Plan, folders: &Folders) -> anyhow::Result<()> {
         match source {
             Source::ReadOnly => allow_around(&mut ruleset, path, read, &holes)?,
             Source::Writable => allow_around(&mut ruleset, path, write, &holes)?,
+            Source::StandIn(copy) => allow(&mut ruleset, copy, write)?,
             Source::Cache
+            | Source::NewCache
+            | Source::Lent(_)
             | Source::Private(_)
             | Source::Blank
             | Source::Link(_)
@@ -46,8 +55,10 @@ pub fn restrict_to(plan: &Plan, folders: &Folders) -> anyhow::Result<()> {
             | Source::Hidden => {}
         }
     }
-    allow(&mut ruleset, Path::new("/proc"), read)?;
-    for path in DEVICES.iter().map(Path::new).chain([&*folders.home, &*folders.tmp]) {
+    for path in further.readable.iter().map(PathBuf::as_path).chain([Path::new("/proc")]) {
+        allow(&mut ruleset, path, read)?;
+    }
+    for path in DEVICES.iter().map(Path::new).chain(further.writable.iter().map(PathBuf::as_path)) {
         allow(&mut ruleset, path, write)?;
     }
     ensure!(ruleset.restrict_self()?.ruleset != RulesetStatus::NotEnforced, "Landlock enforces nothing");
@@ -71,8 +82,10 @@ pub fn for_sockets(plan: &Plan, command: &Command, abi: u32) -> anyhow::Result<O
     if by_path {
         // Each command is a domain of its own, and must reach the servers that earlier ones started.
         // The home is left out, because its right would extend to the toolchains inside it.
-        let writable =
-            plan.entries().filter(|(_, source)| **source == Source::Writable).map(|(path, _)| path);
+        let writable = plan
+            .entries()
+            .filter(|(_, source)| matches!(source, Source::Writable | Source::StandIn(_)))
+            .map(|(path, _)| path);
         for path in writable.chain(["/tmp", "/dev/shm"].map(Path::new)) {
             allow(&mut ruleset, path, AccessFs::ResolveUnix.into())?;
         }

@@ -2,6 +2,7 @@
 
 mod folders;
 mod landlock;
+pub mod lend;
 mod mounts;
 mod namespaces;
 mod root;
@@ -18,6 +19,8 @@ use rustix::thread::{CapabilitySet, CapabilitySets};
 use seccompiler::BpfProgram;
 
 pub use self::folders::Folders;
+use self::landlock::Further;
+use self::lend::Relocation;
 pub use self::namespaces::{Forbidden, User};
 use self::root::Root;
 use self::seccomp::Sockets;
@@ -32,6 +35,7 @@ pub type Overrides = Vec<(&'static str, Option<PathBuf>)>;
 pub struct Confinement {
     method: Method,
     pub variables: Overrides,
+    pub relocation: Relocation,
     pub guards: Guards,
 }
 
@@ -48,32 +52,46 @@ impl Confinement {
         let private_network = namespaces::private_network().context(Forbidden)?;
         let root = Root::new().context(Forbidden)?;
         // A command can influence these two steps, so their failure must never weaken the next sandbox.
-        let View { plan, guards, .. } = View::of(spec, &folders.stand_ins())?;
+        let View { plan, guards, .. } = View::of(spec, &folders.private())?;
         root.fill(&plan, folders)?;
         root.enter().context(Forbidden)?;
         seccomp::forbid_escapes()?;
         let variables = vec![("HOME", Some(view::home(spec).into())), ("TMPDIR", Some("/tmp".into()))];
-        Ok(Self { method: Method::Namespaces { plan, private_network }, variables, guards })
+        Ok(Self {
+            method: Method::Namespaces { plan, private_network },
+            variables,
+            relocation: Relocation::default(),
+            guards,
+        })
     }
 
     /// Restricts the server itself, so that all commands share one domain and can signal each other.
     pub fn landlock(spec: &Spec, folders: &Folders) -> anyhow::Result<Self> {
-        let View { plan, guards, moved_home } = View::of(spec, &folders.stand_ins())?;
+        let View { plan, guards, moved_home } = View::of(spec, &folders.private())?;
         folders.furnish_home(&moved_home.files)?;
-        landlock::restrict_to(&plan, folders)?;
+        lend::point_to_repository(spec)?;
+        let mut writable = folders.link_caches(&moved_home.caches)?;
+        writable.extend([folders.home.clone(), folders.tmp.clone()]);
+        landlock::restrict_to(&plan, &Further { readable: lend::link(spec)?, writable })?;
         seccomp::forbid_escapes()?;
         let in_home = |(name, path): (_, Option<PathBuf>)| (name, path.map(|path| folders.home.join(path)));
         let mut variables: Overrides = moved_home.variables.into_iter().map(in_home).collect();
         variables.extend([("HOME", Some(folders.home.clone())), ("TMPDIR", Some(folders.tmp.clone()))]);
-        Ok(Self { method: Method::Landlock, variables, guards })
+        Ok(Self { method: Method::Landlock, variables, relocation: Relocation::of(spec), guards })
     }
 
-    pub fn off(folders: &Folders) -> Self {
-        Self {
+    pub fn off(spec: &Spec) -> anyhow::Result<Self> {
+        lend::link(spec)?;
+        let mut variables = vec![("TMPDIR", Some(Folders::tmp_of(spec)?))];
+        // Nothing would keep git from writing a repository, so a stand-in finds none.
+        let above_copy = spec.stand_in.as_ref().and_then(|copy| copy.parent());
+        variables.extend(above_copy.map(|folder| ("GIT_CEILING_DIRECTORIES", Some(folder.into()))));
+        Ok(Self {
             method: Method::Off,
-            variables: vec![("TMPDIR", Some(folders.tmp.clone()))],
+            variables,
+            relocation: Relocation::of(spec),
             guards: Guards::default(),
-        }
+        })
     }
 
     pub fn strength(&self) -> Strength {

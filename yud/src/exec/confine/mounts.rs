@@ -2,7 +2,7 @@
 
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rustix::fs::{AtFlags, StatVfsMountFlags, StatxAttributes, StatxFlags, fstatvfs, statx};
 use rustix::io::Errno;
@@ -50,15 +50,18 @@ pub fn attach(mount: impl AsFd, target: impl AsFd) -> io::Result<()> {
     Ok(move_mount(mount, "", target, "", by_descriptor)?)
 }
 
-/// Shows `lower` with all changes going to `upper`.
-pub fn overlay(lower: &Path, upper: &Path, work: &Path) -> io::Result<OwnedFd> {
+/// Shows the `lower` folders, the first on top, with all changes going to `upper`.
+pub fn overlay(lower: &[PathBuf], upper: &Path, work: &Path) -> io::Result<OwnedFd> {
     // `volatile` spares the end of each sandbox a sync of the whole disk, and leaves a mark against reuse.
     let _ = std::fs::remove_dir_all(work.join("work/incompat"));
     // By descriptor, since options are short and give commas and colons a meaning.
+    let lower: Vec<_> = lower.iter().map(|layer| tree::open(layer)).collect::<Result<_, _>>()?;
     let layers =
-        [("lowerdir", tree::open(lower)?), ("upperdir", tree::open(upper)?), ("workdir", tree::open(work)?)];
-    let [lower, upper, work] =
-        layers.each_ref().map(|(key, layer)| format!("{key}={}", tree::name_of(layer).display()));
+        [("lowerdir", lower), ("upperdir", vec![tree::open(upper)?]), ("workdir", vec![tree::open(work)?])];
+    let [lower, upper, work] = layers.each_ref().map(|(key, layers)| {
+        let names: Vec<_> = layers.iter().map(|layer| tree::name_of(layer).display().to_string()).collect();
+        format!("{key}={}", names.join(":"))
+    });
     create("overlay", &[&lower, &upper, &work, "userxattr", "volatile"], WRITABLE)
 }
 

@@ -9,9 +9,12 @@ use rustix::fs::{AtFlags, FileType};
 use rustix::io::Errno;
 use rustix::mount::{MountAttrFlags, MountPropagationFlags, UnmountFlags};
 
+use super::folders::Layer;
 use super::mounts::{self, DEVICE, READ_ONLY, WRITABLE};
 use super::{Folders, tree};
+use crate::exec::homes::Span;
 use crate::exec::sys::{self, Depth};
+use crate::exec::view::project::holds_packages;
 use crate::exec::view::{Plan, Source};
 
 pub const DEVICES: &[&str] =
@@ -61,9 +64,21 @@ impl Root {
     pub fn fill(&self, plan: &Plan, folders: &Folders) -> anyhow::Result<()> {
         // These stay writable until the mount points inside them have been made.
         let mut covers = Vec::new();
+        let mut absent = None;
         for (path, source) in plan.entries() {
+            if absent.is_some_and(|folder| path.starts_with(folder)) {
+                continue;
+            }
             let added = if plan.around(path).is_some_and(Source::shows_host) {
-                self.add_over_host(path, source, folders, &mut covers)
+                match tree::open_in(self.0.as_fd(), path) {
+                    Ok(target) => self.add_over_host(&target, path, source, folders, &mut covers),
+                    // What we cannot reach, neither can a command.
+                    Err(Errno::NOENT | Errno::ACCESS) => {
+                        absent = Some(path);
+                        continue;
+                    }
+                    Err(error) => Err(error.into()),
+                }
             } else {
                 self.add_to_private(path, source, folders)
             };
@@ -95,19 +110,15 @@ impl Root {
     /// Nothing is made or removed here: the files are the host's.
     fn add_over_host(
         &self,
+        target: &OwnedFd,
         path: &Path,
         source: &Source,
         folders: &Folders,
         covers: &mut Vec<OwnedFd>,
     ) -> anyhow::Result<()> {
-        let target = match tree::open_in(self.0.as_fd(), path) {
-            // What we cannot reach, neither can a command.
-            Err(Errno::NOENT | Errno::ACCESS) => return Ok(()),
-            opened => opened?,
-        };
         match source {
-            Source::Text(text) => self.cover_file(&target, text)?,
-            Source::Hidden if tree::kind(&target)? != FileType::Directory => self.cover_file(&target, b"")?,
+            Source::Text(text) => self.cover_file(target, text)?,
+            Source::Hidden if tree::kind(target)? != FileType::Directory => self.cover_file(target, b"")?,
             _ => {
                 let mount = self.mount_for(path, source, folders)?;
                 mounts::attach(&mount, target)?;
@@ -118,19 +129,21 @@ impl Root {
     }
 
     fn mount_for(&self, path: &Path, source: &Source, folders: &Folders) -> anyhow::Result<OwnedFd> {
-        let bind = |path: &Path, flags| mounts::copy(tree::open(path)?, flags);
+        // Some file systems cannot carry an overlay. A cold cache still works.
+        let cold =
+            || layered(path, None, Span::Project, folders).or_else(|_| bind(&folders.cache(path)?, WRITABLE));
         Ok(match source {
             Source::ReadOnly => bind(path, READ_ONLY)?,
             Source::Writable => bind(path, WRITABLE)?,
-            Source::Private(folder) => bind(folder, WRITABLE)?,
-            Source::Blank => bind(&folders.layer(path, "blank")?, WRITABLE)?,
-            Source::Cache => {
-                match mounts::overlay(path, &folders.layer(path, "upper")?, &folders.layer(path, "work")?) {
-                    Ok(overlay) => overlay,
-                    // Some file systems cannot carry an overlay. A cold cache still works.
-                    Err(_) => self.mount_for(path, &Source::Blank, folders)?,
-                }
-            }
+            Source::Private(folder) | Source::StandIn(folder) => bind(folder, WRITABLE)?,
+            Source::Blank => bind(&folders.layer(path, Span::Run, Layer::Whole)?, WRITABLE)?,
+            Source::Cache => layered(path, Some(path), Span::Project, folders).or_else(|_| cold())?,
+            Source::NewCache => cold()?,
+            Source::Lent(from) => match layered(path, Some(from), Span::Run, folders) {
+                Ok(overlay) => overlay,
+                Err(_) if holds_packages(from) => bind(from, READ_ONLY)?,
+                Err(_) => self.mount_for(path, &Source::Blank, folders)?,
+            },
             Source::Hidden => mounts::create("tmpfs", &["mode=755"], WRITABLE)?,
             Source::Link(_) | Source::Text(_) => anyhow::bail!("it is not a mount"),
         })
@@ -149,4 +162,20 @@ impl Root {
         mounts::attach(mounts::copy(tree::make_file(self.0.as_fd(), name, text)?, READ_ONLY)?, target)?;
         Ok(rustix::fs::unlinkat(&self.0, name, AtFlags::empty())?)
     }
+}
+
+fn bind(path: &Path, flags: MountAttrFlags) -> anyhow::Result<OwnedFd> {
+    Ok(mounts::copy(tree::open(path)?, flags)?)
+}
+
+/// This sandbox's layer for `path`, over the one that it inherits and the host's folder, if there are any.
+fn layered(path: &Path, host: Option<&Path>, span: Span, folders: &Folders) -> anyhow::Result<OwnedFd> {
+    let layer = if host.is_some() { Layer::Changes } else { Layer::Whole };
+    let own = folders.layer(path, span, layer)?;
+    let lower: Vec<_> =
+        folders.inherited(path, span, layer).into_iter().chain(host.map(Into::into)).collect();
+    if lower.is_empty() {
+        return bind(&own, WRITABLE);
+    }
+    Ok(mounts::overlay(&lower, &own, &folders.layer(path, span, Layer::Work)?)?)
 }

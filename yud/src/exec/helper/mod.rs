@@ -48,48 +48,53 @@ fn connect() -> anyhow::Result<Peer> {
 }
 
 fn watch_over(daemon: Peer) -> anyhow::Result<()> {
-    let (spec, folders) = prepare(&daemon).inspect_err(|error| refuse(&daemon, error))?;
-    if spec.mode != Mode::Off {
-        let user = confine::User::current()?;
-        match sys::fork(user.namespaces()) {
-            Ok(None) => serve(daemon, &spec, Confinement::namespaces(&spec, &folders, &user)),
-            Ok(Some(server)) => {
-                if outlive(server)? != Some(EXIT_FORBIDDEN) {
-                    return Ok(());
-                }
-            }
-            // A machine that is short of processes or memory is no reason for a weaker sandbox.
-            Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::OutOfMemory) => {
-                refuse(&daemon, &error.into());
+    let spec = prepare(&daemon).inspect_err(|error| refuse(&daemon, error))?;
+    children::adopt_orphans()?;
+    if spec.mode == Mode::Off {
+        return serve_in_child(daemon, &spec, || Confinement::off(&spec));
+    }
+    let folders = Folders::claim(&spec).inspect_err(|error| refuse(&daemon, error))?;
+    let user = confine::User::current()?;
+    match sys::fork(user.namespaces()) {
+        Ok(None) => serve(daemon, &spec, Confinement::namespaces(&spec, &folders, &user)),
+        Ok(Some(server)) => {
+            if outlive(server)? != Some(EXIT_FORBIDDEN) {
                 return Ok(());
             }
-            Err(_) => {}
         }
-        if sys::landlock_abi() == 0 {
-            daemon.reply(&Ready::Ok(Strength::None));
+        // A machine that is short of processes or memory is no reason for a weaker sandbox.
+        Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::OutOfMemory) => {
+            refuse(&daemon, &error.into());
             return Ok(());
         }
+        Err(_) => {}
     }
-    match sys::fork(UnshareFlags::empty())? {
-        Some(server) => outlive(server).map(drop),
-        None => match spec.mode {
-            Mode::Off => serve(daemon, &spec, Ok(Confinement::off(&folders))),
-            Mode::Workspace | Mode::ReadOnly | Mode::Container => {
-                serve(daemon, &spec, Confinement::landlock(&spec, &folders))
-            }
-        },
+    if sys::landlock_abi() == 0 {
+        daemon.reply(&Ready::Ok(Strength::None));
+        return Ok(());
     }
+    serve_in_child(daemon, &spec, || Confinement::landlock(&spec, &folders))
 }
 
-fn prepare(daemon: &Peer) -> anyhow::Result<(Spec, Folders)> {
+fn prepare(daemon: &Peer) -> anyhow::Result<Spec> {
     sys::block_signals();
     rustix::thread::set_name(&std::ffi::CString::new(NAME)?)?;
     rustix::process::setsid()?;
     std::env::set_current_dir("/")?;
-    children::adopt_orphans()?;
     let (spec, _) = daemon.request::<Spec>()?.context("the daemon hung up")?;
-    let folders = Folders::claim(&spec)?;
-    Ok((spec, folders))
+    confine::lend::prepare(&spec)?;
+    Ok(spec)
+}
+
+fn serve_in_child(
+    daemon: Peer,
+    spec: &Spec,
+    confine: impl FnOnce() -> anyhow::Result<Confinement>,
+) -> anyhow::Result<()> {
+    match sys::fork(UnshareFlags::empty())? {
+        Some(server) => outlive(server).map(drop),
+        None => serve(daemon, spec, confine()),
+    }
 }
 
 /// Waits for the server, ends what it left, and gives its exit code.

@@ -31,7 +31,7 @@ impl Shell {
         let folders = ["/bin", "/usr/bin"].map(PathBuf::from).into_iter().chain(spec.environment.path());
         Self {
             bash: folders.map(|folder| folder.join("bash")).find(|bash| bash.is_file()),
-            environment: variables::for_commands(spec, &confinement.variables),
+            environment: variables::for_commands(spec, &confinement.variables, &confinement.relocation),
             umask: spec.umask.map(Mode::from_bits_truncate),
         }
     }
@@ -42,7 +42,7 @@ impl Shell {
         streams: [OwnedFd; 3],
         confinement: &Confinement,
     ) -> anyhow::Result<Pid> {
-        let Command { script, directory, .. } = command;
+        let (script, directory) = (&command.script, &confinement.relocation.path(&command.directory));
         ensure!(!script.contains('\0'), "it holds a NUL byte, which no shell accepts; write it as an escape");
         std::env::set_current_dir(directory)
             .with_context(|| format!("cannot enter {}", directory.display()))?;

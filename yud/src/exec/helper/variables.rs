@@ -6,6 +6,7 @@ use std::path::Path;
 
 use crate::config::Environment;
 use crate::exec::confine::Overrides;
+use crate::exec::confine::lend::Relocation;
 use crate::exec::{Mode, Spec};
 
 /// Nobody is there to page, edit or answer, and Python's bytecode would look like a change.
@@ -58,7 +59,7 @@ const OF_THE_HOST: &[&str] = &[
     "XDG_RUNTIME_DIR",
 ];
 
-pub fn for_commands(spec: &Spec, overrides: &Overrides) -> Environment {
+pub fn for_commands(spec: &Spec, overrides: &Overrides, relocation: &Relocation) -> Environment {
     let is_hidden = |path: &Path| {
         // The workspace may itself lie in a hidden folder.
         let beside_workspace =
@@ -72,12 +73,12 @@ pub fn for_commands(spec: &Spec, overrides: &Overrides) -> Environment {
             || spec.mode != Mode::Off
                 && (OF_THE_HOST.contains(&name) || name != "PATH" && is_hidden(Path::new(value)))
     };
-    let mut variables: BTreeMap<_, _> =
-        spec.environment.iter().filter(|(name, value)| !is_dropped(name, value)).collect();
-    variables.extend(UNATTENDED.iter().map(|&(name, value)| (name, OsStr::new(value))));
+    let kept = spec.environment.iter().filter(|(name, value)| !is_dropped(name, value));
+    let mut variables: BTreeMap<_, _> = kept.map(|(name, value)| (name, relocation.value(value))).collect();
+    variables.extend(UNATTENDED.iter().map(|&(name, value)| (name, value.into())));
     for (name, value) in overrides {
         match value {
-            Some(path) => variables.insert(name, path.as_os_str()),
+            Some(path) => variables.insert(name, path.into()),
             None => variables.remove(name),
         };
     }

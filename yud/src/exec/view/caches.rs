@@ -48,7 +48,7 @@ const CACHES: &[(Option<&str>, Place, &str)] = &[
     (None, Place::GRADLE, "wrapper"),
 ];
 
-/// Variables that move build output out of the workspace.
+/// Variables that move build output out of the workspace. That is code, so no later run gets it.
 const OUTPUTS: &[&str] = &["CARGO_BUILD_TARGET_DIR", "CARGO_TARGET_DIR", "UV_PROJECT_ENVIRONMENT"];
 
 pub fn tool_homes<'a>(survey: &'a Survey<'_>) -> impl Iterator<Item = PathBuf> + 'a {
@@ -66,21 +66,23 @@ pub fn add(survey: &mut Survey<'_>) {
     }
     for &(variable, place, name) in CACHES {
         let moved = variable.and_then(|name| survey.variable(name));
-        add_cache(survey, &moved.unwrap_or_else(|| survey.locate(place).join(name)));
+        let folder = moved.unwrap_or_else(|| survey.locate(place).join(name));
+        if let Some(found) = survey.trace(&folder).filter(|found| !survey.is_too_wide(&found.real)) {
+            let source = if found.real.is_dir() { Source::Cache } else { Source::NewCache };
+            survey.place(found, source);
+        }
+        survey.moved_home.caches.insert(Path::new(place.default).join(name));
         forget(survey, variable);
     }
     for &variable in OUTPUTS {
-        if let Some(folder) = survey.variable(variable) {
-            add_cache(survey, &folder);
-            forget(survey, Some(variable));
+        let found = survey.variable(variable).and_then(|folder| survey.trace(&folder));
+        if let Some(found) =
+            found.filter(|found| !survey.is_too_wide(&found.real) && !survey.is_tainted(&found.real))
+        {
+            let source = if found.real.is_dir() { Source::Lent(found.real.clone()) } else { Source::Blank };
+            survey.place(found, source);
         }
-    }
-}
-
-fn add_cache(survey: &mut Survey<'_>, folder: &Path) {
-    if let Some(found) = survey.trace(folder).filter(|found| !survey.is_too_wide(&found.real)) {
-        let source = if found.real.is_dir() { Source::Cache } else { Source::Blank };
-        survey.place(found, source);
+        forget(survey, Some(variable));
     }
 }
 

@@ -1,9 +1,9 @@
 //! The files through which a command could make the user's git run a program.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::survey::{Place, Survey, read_small, resolve};
+use crate::exec::homes::subfolders;
 
 /// In every git folder, whether they exist yet or not.
 const STEERING: &[&str] = &["commondir", "config", "config.worktree", "gitdir", "hooks"];
@@ -130,15 +130,6 @@ fn parse(text: &str) -> Vec<(String, PathBuf)> {
         }
     }
     settings
-}
-
-fn subfolders(folder: &Path) -> Vec<PathBuf> {
-    let entries =
-        (!folder.is_symlink()).then(|| fs::read_dir(folder).ok()).flatten().into_iter().flatten().flatten();
-    entries
-        .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
-        .map(|entry| entry.path())
-        .collect()
 }
 
 #[cfg(test)]

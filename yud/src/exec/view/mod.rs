@@ -4,10 +4,12 @@ mod caches;
 mod git;
 mod guards;
 mod plan;
+pub mod project;
 mod settings;
 mod survey;
 mod toolchains;
 
+use std::collections::BTreeSet;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
@@ -16,7 +18,7 @@ use anyhow::Context;
 pub use self::guards::{Guard, Guards};
 pub use self::plan::{Plan, Source};
 use self::survey::{Survey, resolve};
-use super::{Mode, Spec};
+use super::Spec;
 
 const SYSTEM: &[&str] = &[
     "/bin",
@@ -99,10 +101,12 @@ pub struct MovedHome {
     pub variables: Vec<(&'static str, Option<PathBuf>)>,
     /// Settings files, by their path in the home.
     pub files: Vec<(PathBuf, Vec<u8>)>,
+    /// Where in the home tools keep their caches.
+    pub caches: BTreeSet<PathBuf>,
 }
 
-/// The folders that stand in for the real ones.
-pub struct StandIns<'a> {
+/// What commands get instead of the real ones.
+pub struct PrivateFolders<'a> {
     pub home: &'a Path,
     pub tmp: &'a Path,
 }
@@ -115,10 +119,11 @@ pub fn home(spec: &Spec) -> &Path {
 
 impl View {
     /// Where two steps name the same path, the later one decides.
-    pub fn of(spec: &Spec, stand_ins: &StandIns<'_>) -> anyhow::Result<Self> {
+    pub fn of(spec: &Spec, private: &PrivateFolders<'_>) -> anyhow::Result<Self> {
         let workspace = resolve(&spec.workspace)
             .filter(|workspace| workspace.real.is_dir())
             .with_context(|| format!("the workspace {} is not a folder", spec.workspace.display()))?;
+        let root = project::root(spec).context("the copy of the workspace is gone")?;
         let home = resolve(home(spec)).context("the home's path is a loop of links")?;
         let git_dirs = git::own_dirs(&workspace.real, &spec.git_dirs);
         let mut survey = Survey::new(spec, &home.real, &workspace.real, &git_dirs);
@@ -126,25 +131,17 @@ impl View {
         for folder in SYSTEM {
             survey.show(Path::new(folder), Source::ReadOnly);
         }
-        let mut shown = toolchains::add(&mut survey);
-        survey.place(home, Source::Private(stand_ins.home.into()));
+        let mut shown = toolchains::add(&mut survey, &project::loans(spec));
+        survey.place(home, Source::Private(private.home.into()));
         caches::add(&mut survey);
         shown.extend(spec.readable.iter().filter_map(|folder| survey.show(folder, Source::ReadOnly)));
         for tmp in ["/tmp", "/var/tmp"] {
-            survey.wish(tmp, Source::Private(stand_ins.tmp.into()));
+            survey.wish(tmp, Source::Private(private.tmp.into()));
         }
         shown.extend(spec.writable.iter().filter_map(|folder| survey.show(folder, Source::Writable)));
         hide_secrets(&mut survey, &shown);
         settings::add(&mut survey, &shown);
-
-        let access = match spec.mode {
-            Mode::Workspace | Mode::Container | Mode::Off => Source::Writable,
-            Mode::ReadOnly => Source::ReadOnly,
-        };
-        for dir in &git_dirs {
-            survey.wish(dir, access.clone());
-        }
-        survey.place(workspace, access);
+        project::add(&mut survey, spec, workspace, &git_dirs, &root);
 
         let protected = git::protected(&survey, &git_dirs);
         let plan = Plan::new(survey.wishes);

@@ -11,9 +11,15 @@ pub enum Source {
     Writable,
     /// The host's folder of the same path, with changes kept apart.
     Cache,
+    /// A cache that the host lacks: empty at first, and kept between runs.
+    NewCache,
+    /// This folder of the host, with changes kept apart until the run ends.
+    Lent(PathBuf),
+    /// This copy of the workspace.
+    StandIn(PathBuf),
     /// This other folder, which only sandboxes use.
     Private(PathBuf),
-    /// An empty folder of its own in the slot, kept between runs.
+    /// An empty folder of its own, until the run ends.
     Blank,
     Link(PathBuf),
     /// A file with these contents.
@@ -24,8 +30,14 @@ pub enum Source {
 impl Source {
     pub fn shows_host(&self) -> bool {
         match self {
-            Self::ReadOnly | Self::Writable | Self::Cache => true,
-            Self::Private(_) | Self::Blank | Self::Link(_) | Self::Text(_) | Self::Hidden => false,
+            Self::ReadOnly | Self::Writable | Self::Cache | Self::Lent(_) => true,
+            Self::NewCache
+            | Self::StandIn(_)
+            | Self::Private(_)
+            | Self::Blank
+            | Self::Link(_)
+            | Self::Text(_)
+            | Self::Hidden => false,
         }
     }
 }
@@ -45,6 +57,11 @@ impl Plan {
             let needed = match source {
                 Source::ReadOnly | Source::Link(_) => !on_host,
                 Source::Writable | Source::Cache | Source::Private(_) => around != Some(&Source::Writable),
+                Source::NewCache => !matches!(
+                    around,
+                    Some(Source::Writable | Source::Cache | Source::NewCache | Source::Hidden)
+                ),
+                Source::Lent(_) | Source::StandIn(_) => true,
                 Source::Blank => matches!(around, None | Some(Source::ReadOnly)),
                 Source::Text(_) => around != Some(&Source::Hidden),
                 Source::Hidden => on_host,

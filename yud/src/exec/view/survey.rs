@@ -4,7 +4,7 @@ use std::io::Read;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Component, Path, PathBuf};
 
-use super::{MovedHome, Source};
+use super::{MovedHome, Source, project};
 use crate::config::Environment;
 use crate::exec::Spec;
 
@@ -107,6 +107,7 @@ impl<'a> Survey<'a> {
                 .chain(git_dirs)
                 .filter_map(real)
                 .chain([workspace.into()])
+                .chain(project::lender(spec))
                 .collect(),
             wishes: Vec::new(),
             moved_home: MovedHome::default(),

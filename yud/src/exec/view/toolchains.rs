@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
+use super::project::Loan;
 use super::survey::{Place, Resolved, Survey, read_small, resolve};
 use super::{SYSTEM, Source, caches};
 
@@ -37,7 +38,7 @@ const POINTERS: &[&str] = &[
 ];
 
 /// Shows the toolchains, and gives their folders.
-pub fn add(survey: &mut Survey<'_>) -> Vec<PathBuf> {
+pub fn add(survey: &mut Survey<'_>, loans: &[Loan]) -> Vec<PathBuf> {
     let mut finder =
         Finder { tool_homes: caches::tool_homes(survey).collect(), survey, roots: BTreeSet::new() };
     for &(variable, place, name) in MANAGERS {
@@ -56,7 +57,8 @@ pub fn add(survey: &mut Survey<'_>) -> Vec<PathBuf> {
         finder.add_programs(&folder);
     }
     let venvs = [".venv", "venv"].map(|name| finder.survey.workspace.join(name));
-    for venv in venvs.into_iter().chain(finder.survey.variable("VIRTUAL_ENV")) {
+    let lent = loans.iter().map(|loan| loan.from.clone());
+    for venv in venvs.into_iter().chain(lent).chain(finder.survey.variable("VIRTUAL_ENV")) {
         finder.add_python_of(&venv);
     }
     finder.roots.into_iter().collect()

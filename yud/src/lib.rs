@@ -11,6 +11,7 @@ mod task;
 
 mod agent;
 
+mod code;
 mod context;
 mod shell;
 mod tools;

@@ -8,6 +8,7 @@ mod approvals;
 mod bad_input;
 mod commands;
 mod daemon;
+mod diagnostics;
 mod gate;
 mod limits;
 mod terminal;

@@ -1,3 +1,5 @@
 //! The real `yuctl` and `yud` with real outside programs, which `tests/real.sh` installs and puts on `PATH`.
 
 #![allow(clippy::unwrap_used, reason = "helpers are test code too")]
+
+mod language_servers;

@@ -19,7 +19,7 @@ impl Agent {
     pub(super) async fn run_calls(&mut self, calls: &[Call]) -> Result<Progress, Stop> {
         let prepared: Vec<_> =
             calls.iter().map(|call| (call, self.toolbox.prepare(&call.name, &call.arguments))).collect();
-        let mut progress = Progress::None;
+        let (mut progress, mut changes) = (Progress::None, Vec::new());
         for group in
             prepared.chunk_by(|(_, a), (_, b)| a.access == Access::Reads && b.access == Access::Reads)
         {
@@ -39,7 +39,11 @@ impl Agent {
             }
             for change in self.desk.changes.report()? {
                 progress = progress.max(self.novelty.of_change(&change));
+                changes.push(change);
             }
+        }
+        if let Some(errors) = self.desk.diagnostics.news(&changes)? {
+            self.nudge(format!("The language server finds new errors after your changes:\n{errors}"))?;
         }
         Ok(progress)
     }

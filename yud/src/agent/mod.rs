@@ -62,6 +62,10 @@ impl Agent {
             .write(|tables| self.conversation.push(tables, &Message::User { content }))?)
     }
 
+    pub fn has_steps_left(&self) -> bool {
+        self.steps() < self.desk.settings.max_turns.get()
+    }
+
     pub fn steps(&self) -> u32 {
         self.course.steps()
     }
@@ -86,7 +90,8 @@ impl Agent {
         Ok(reply)
     }
 
-    fn nudge(&mut self, advice: String) -> Result<(), Stop> {
+    /// Adds a user message that people see too.
+    pub fn nudge(&mut self, advice: String) -> Result<(), Stop> {
         let event = Kind::Notice(Notice { level: NoticeKind::Nudge.into(), text: advice.clone() });
         self.record(event, Some(Message::User { content: advice }))
     }

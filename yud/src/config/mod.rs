@@ -3,6 +3,7 @@
 mod effort;
 mod environment;
 mod file;
+mod language_servers;
 mod patience;
 mod prices;
 mod project;
@@ -12,6 +13,7 @@ mod settings;
 pub use effort::Effort;
 pub use environment::Environment;
 pub use file::api_key;
+pub use language_servers::{LanguageServer, LanguageServers};
 pub use patience::Patience;
 pub use prices::Prices;
 pub use project::Project;

@@ -26,7 +26,7 @@ impl Default for Patience {
     }
 }
 
-fn seconds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
+pub(super) fn seconds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
     Duration::try_from_secs_f64(f64::deserialize(deserializer)?)
         .ok()
         .filter(|time| !time.is_zero() && *time <= DAY)

@@ -10,7 +10,7 @@ use toml::{Table, Value};
 use yu_proto::v1::RunOptions;
 use yu_proto::{Paths, Problem};
 
-use super::{Container, Effort, Environment, Patience, Prices, Project, SandboxMode, file};
+use super::{Container, Effort, Environment, LanguageServers, Patience, Prices, Project, SandboxMode, file};
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -36,6 +36,7 @@ pub struct Settings {
     pub writable: Vec<PathBuf>,
     /// Variables that commands get although they look like secrets.
     pub keep_env: Vec<String>,
+    pub language_servers: LanguageServers,
     pub api: Patience,
     pub prices: Prices,
 }
@@ -54,6 +55,7 @@ impl Default for Settings {
             readable: Vec::new(),
             writable: Vec::new(),
             keep_env: Vec::new(),
+            language_servers: LanguageServers::default(),
             api: Patience::default(),
             prices: Prices::default(),
         }
@@ -82,6 +84,7 @@ impl Settings {
             let hint = format!("Set `container.image` in {}.", paths.settings().display());
             return Err(Problem::invalid("the container sandbox has no image").hint(hint));
         }
+        settings.language_servers.check()?;
         Ok(settings)
     }
 

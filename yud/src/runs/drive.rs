@@ -15,6 +15,7 @@ use yu_proto::v1::{NoticeKind, Outcome, RunResult, StopReason};
 use super::admit::Admission;
 use super::{Services, scratch};
 use crate::agent::{Agent, Model};
+use crate::code::Diagnostics;
 use crate::context::Conversation;
 use crate::events::{Log, Stop, elapsed_ms};
 use crate::exec::{Lent, Spec};
@@ -66,7 +67,7 @@ impl Driver {
             Arc::clone(&desk.changes),
             Arc::clone(&self.log),
         );
-        let mut task = Task { agent, gate };
+        let mut task = Task { agent, gate, diagnostics: Arc::clone(&desk.diagnostics) };
 
         let ended = tokio::select! {
             biased;
@@ -110,8 +111,15 @@ impl Driver {
             asking: self.admission.asking,
             attended: self.admission.attended,
         });
-        let sandboxes = Sandboxes::new(spec, Arc::clone(&approver));
         let changes = Arc::new(Changes::new(self.services.trees.get(workspace), Arc::clone(&self.log)));
+        let diagnostics = Arc::new(Diagnostics::new(
+            Arc::clone(&self.services.language_servers),
+            &settings.language_servers,
+            &spec,
+            Arc::clone(&changes),
+            Arc::clone(&self.log),
+        ));
+        let sandboxes = Sandboxes::new(spec, Arc::clone(&approver));
         Desk {
             workspace: workspace.clone(),
             settings: Arc::clone(settings),
@@ -119,6 +127,7 @@ impl Driver {
             shell: Arc::new(Shell::new(sandboxes, Arc::clone(&changes), self.services.scratch.clone())),
             approver,
             changes,
+            diagnostics,
             log: Arc::clone(&self.log),
         }
     }

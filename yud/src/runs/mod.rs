@@ -16,6 +16,7 @@ use yu_proto::v1::event::Kind;
 use yu_proto::v1::{Event, Run, RunResult, RunState, Started, StopReason, SubmitRequest, WatchRequest};
 use yu_proto::{Paths, Problem};
 
+use crate::code::Pool;
 use crate::context::Conversation;
 use crate::context::prompt::{self, Opening};
 use crate::deepseek::Client;
@@ -33,6 +34,7 @@ struct Services {
     store: Store,
     client: Arc<Client>,
     trees: Trees,
+    language_servers: Arc<Pool>,
     inbox: Arc<Inbox>,
     /// Holds each run's private folder.
     scratch: PathBuf,
@@ -65,6 +67,7 @@ impl Runs {
             store,
             client: Arc::default(),
             trees,
+            language_servers: Arc::new(Pool::new(scratch.clone())),
             inbox: Arc::default(),
             scratch,
         });

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::code::Diagnostics;
 use crate::config::Settings;
 use crate::events::Log;
 use crate::policy::Approver;
@@ -15,6 +16,7 @@ pub struct Desk {
     pub files: Files,
     pub shell: Arc<Shell>,
     pub changes: Arc<Changes>,
+    pub diagnostics: Arc<Diagnostics>,
     pub approver: Arc<Approver>,
     pub log: Arc<Log>,
 }

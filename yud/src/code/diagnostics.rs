@@ -1,0 +1,199 @@
+//! The errors that one run has introduced, as far as the language servers have found them.
+
+use std::collections::HashSet;
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+use git2::{ObjectType, Oid};
+use parking_lot::Mutex;
+use tokio::time::{Instant, timeout_at};
+use yu_proto::v1::NoticeKind;
+
+use super::comparison::{Answer, Comparison};
+use super::launch::Launch;
+use super::{Diagnostic, Failure, Pool, blame};
+use crate::config::LanguageServers;
+use crate::events::Log;
+use crate::exec::Spec;
+use crate::store::{self, Change, Origin};
+use crate::workspace::Changes;
+
+const MAX_SHOWN: usize = 20;
+
+/// Displays as one error a line.
+pub struct Errors(Vec<Diagnostic>);
+
+impl Errors {
+    fn some(errors: Vec<Diagnostic>) -> Option<Self> {
+        (!errors.is_empty()).then_some(Self(errors))
+    }
+}
+
+impl fmt::Display for Errors {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut lines: Vec<_> = self.0.iter().take(MAX_SHOWN).map(ToString::to_string).collect();
+        if let Some(more @ 1..) = self.0.len().checked_sub(MAX_SHOWN) {
+            lines.push(format!("and {more} more"));
+        }
+        formatter.write_str(&lines.join("\n"))
+    }
+}
+
+pub struct Diagnostics {
+    pool: Arc<Pool>,
+    changes: Arc<Changes>,
+    log: Arc<Log>,
+    state: Mutex<State>,
+}
+
+struct State {
+    /// How many of the run's recorded changes the servers were asked about.
+    seen: usize,
+    languages: Vec<Language>,
+}
+
+/// The run's dealings with one server.
+struct Language {
+    name: String,
+    launch: Launch,
+    /// The run's net changes to the server's files.
+    changes: Vec<Change>,
+    /// About exactly those changes.
+    answer: Option<Arc<Answer>>,
+    /// The errors that the model knows of.
+    told: Vec<Diagnostic>,
+    /// The server has failed this run: people have been told, and the gate waits for it no more.
+    failed: bool,
+}
+
+impl Diagnostics {
+    /// `sandbox` is that of the run's commands. Starts nothing.
+    pub fn new(
+        pool: Arc<Pool>,
+        servers: &LanguageServers,
+        sandbox: &Spec,
+        changes: Arc<Changes>,
+        log: Arc<Log>,
+    ) -> Self {
+        let language = |(name, settings)| {
+            Some(Language {
+                name,
+                launch: Launch::new(settings, sandbox)?,
+                changes: Vec::new(),
+                answer: None,
+                told: Vec::new(),
+                failed: false,
+            })
+        };
+        let languages = servers.enabled().into_iter().filter_map(language).collect();
+        Self { pool, changes, log, state: Mutex::new(State { seen: 0, languages }) }
+    }
+
+    /// Has the servers look at a step's `changes`, and returns the errors that they have already found
+    /// and that this has not returned before. Never waits.
+    pub fn news(&self, changes: &[Change]) -> store::Result<Option<Errors>> {
+        let mut state = self.state.lock();
+        // An answer outlasts a change to files of other kinds, until the next one is asked for.
+        let earlier: Vec<_> =
+            state.languages.iter().map(|it| (it.changes.clone(), it.answer.clone())).collect();
+        if !changes.is_empty() {
+            self.ask(&mut state)?;
+        }
+        let mut news = Vec::new();
+        for (language, (asked, answer)) in state.languages.iter_mut().zip(earlier) {
+            if asked == language.changes
+                && let Some(found) = answer.as_ref().and_then(|answer| answer.get())
+            {
+                news.extend(language.accept(found, &self.log)?.untold);
+            }
+        }
+        Ok(Errors::some(news))
+    }
+
+    /// All the errors that the run has introduced, after a bounded wait for the servers.
+    pub async fn settled(&self) -> store::Result<Option<Errors>> {
+        let awaited: Vec<_> = {
+            let mut state = self.state.lock();
+            self.ask(&mut state)?;
+            let trusted = state.languages.iter().filter(|language| !language.failed);
+            trusted
+                .filter_map(|it| Some((Instant::now() + it.launch.settings.wait, it.answer.clone()?)))
+                .collect()
+        };
+        for (deadline, answer) in awaited {
+            let _ = timeout_at(deadline, answer.wait()).await;
+        }
+        let mut errors = Vec::new();
+        for language in &mut self.state.lock().languages {
+            if let Some(answer) = language.answer.clone() {
+                errors.extend(language.accept(answer.get().unwrap_or(&Err(Failure::Late)), &self.log)?.all);
+            }
+        }
+        Ok(Errors::some(errors))
+    }
+
+    /// Asks anew after a change to any file, because a manifest can cause and cure errors too.
+    fn ask(&self, state: &mut State) -> store::Result<()> {
+        let history = self.changes.history()?;
+        if std::mem::replace(&mut state.seen, history.0.len()) == history.0.len() {
+            return Ok(());
+        }
+        let by_calls = history.paths(Origin::Call);
+        // Before a file's last stretch lies someone else's change, whose errors are not this run's.
+        let last = history.by_file().into_values().filter_map(|mut stretches| stretches.pop());
+        let net: Vec<_> = last.filter(|change| by_calls.contains(&change.path)).collect();
+        for Language { launch, changes, answer, told, .. } in &mut state.languages {
+            *changes = net.iter().filter(|change| launch.settings.covers(&change.path)).cloned().collect();
+            *answer = (!changes.is_empty() && launch.is_installed()).then(Arc::default);
+            match answer {
+                Some(answer) => {
+                    let (changes, blobs) = (changes.clone(), self.changes.tree().blobs().clone());
+                    self.pool.submit(launch, Comparison { changes, blobs, answer: Arc::downgrade(answer) });
+                }
+                None => told.clear(),
+            }
+        }
+        Ok(())
+    }
+}
+
+#[derive(Default)]
+struct Accepted {
+    all: Vec<Diagnostic>,
+    untold: Vec<Diagnostic>,
+}
+
+impl Language {
+    fn accept(&mut self, found: &Result<Vec<Diagnostic>, Failure>, log: &Log) -> store::Result<Accepted> {
+        let mut all = match found {
+            Ok(errors) => errors.clone(),
+            Err(failure) => return self.mention(failure, log).map(|()| Accepted::default()),
+        };
+        let faulty: HashSet<_> = all.iter().map(|error| error.path.clone()).collect();
+        for change in self.changes.iter().filter(|change| faulty.contains(&change.path)) {
+            if !is_current(self.launch.root(), change) {
+                all.retain(|error| error.path != change.path);
+            }
+        }
+        let (mut told, mut untold) = (std::mem::replace(&mut self.told, all.clone()), all.clone());
+        blame::cancel(&mut told, &mut untold, |error| Some(error.clone()));
+        blame::cancel(&mut told, &mut untold, |error| Some((error.path.clone(), blame::wording(error))));
+        Ok(Accepted { all, untold })
+    }
+
+    fn mention(&mut self, failure: &Failure, log: &Log) -> store::Result<()> {
+        if std::mem::replace(&mut self.failed, true) {
+            return Ok(());
+        }
+        let text = format!("The language server {} {failure}, so its findings are unknown.", self.name);
+        log.notice(NoticeKind::Warning, text)
+    }
+}
+
+/// Whether the file is still as the change left it: the user or another run may have moved on.
+fn is_current(root: &Path, change: &Change) -> bool {
+    let path = root.join(&change.path);
+    path.symlink_metadata().is_ok_and(|metadata| metadata.is_file())
+        && Oid::hash_file(ObjectType::Blob, path).ok() == change.after.map(|version| version.blob)
+}

@@ -105,8 +105,7 @@ impl Launch {
         let words = shlex::try_join(self.settings.command.iter().map(String::as_str))
             .map_err(|error| Failure::Start(error.to_string()))?;
         // Build scripts and macros are compiled apart from the user's builds, and never hold their lock.
-        let private = if self.spec.mode == Mode::Off { "$TMPDIR" } else { "$HOME" };
-        let script = format!(r#"export CARGO_TARGET_DIR="{private}/.yu-target"; exec {words}"#);
+        let script = format!(r#"export CARGO_TARGET_DIR="$TMPDIR/target"; exec {words}"#);
         let command = Command { script, directory: self.root().into(), network: false, stdin: Stdin::Piped };
         sandbox.spawn(command).await.map_err(|error| Failure::Start(error.to_string()))
     }

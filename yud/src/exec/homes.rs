@@ -105,26 +105,28 @@ fn lock(slot: &Path) -> io::Result<Option<File>> {
     }
 }
 
-/// Removes the homes and caches that no sandbox has taken for some time. `folder` holds each project's
-/// [`Spec::homes`]. This blocks, and is safe while sandboxes run.
+/// Removes the homes and caches that no sandbox has taken for some time, from every [`Spec::homes`] below
+/// `folder`. This blocks, and is safe while sandboxes run.
 pub fn prune_homes(folder: &Path, unused_for: Duration) {
-    for project in subfolders(folder) {
-        for slot in subfolders(&project) {
-            if let Err(error) = prune(&slot, unused_for) {
-                tracing::warn!(%error, folder = %slot.display(), "cannot remove an unused cache");
+    for inner in subfolders(folder) {
+        match inner.join("lock").metadata().and_then(|lock| lock.modified()) {
+            Ok(claimed) if claimed.elapsed().is_ok_and(|age| age >= unused_for) => {
+                if let Err(error) = prune(&inner) {
+                    tracing::warn!(%error, folder = %inner.display(), "cannot remove an unused cache");
+                }
             }
+            Ok(_) => {}
+            Err(_) if subfolders(&inner).next().is_some() => {
+                prune_homes(&inner, unused_for);
+                // This fails unless it is empty now.
+                let _ = fs::remove_dir(inner);
+            }
+            Err(_) => {}
         }
-        // This fails unless it is empty.
-        let _ = fs::remove_dir(project);
     }
 }
 
-fn prune(slot: &Path, unused_for: Duration) -> io::Result<()> {
-    let is_old = |file: fs::Metadata| Ok(file.modified()?.elapsed().is_ok_and(|age| age >= unused_for));
-    // Looking first keeps a sandbox that starts now from finding its warm slot locked.
-    if !slot.join("lock").metadata().and_then(is_old).unwrap_or(false) {
-        return Ok(());
-    }
+fn prune(slot: &Path) -> io::Result<()> {
     if let Some(_lock) = lock(slot)? {
         subfolders(slot).try_for_each(|folder| remove_folder(&folder))?;
         let _ = fs::remove_file(slot.join("owner"));

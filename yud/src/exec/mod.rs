@@ -4,6 +4,7 @@
 //! the `view` that commands get of the machine, has the kernel `confine` them to it, and ends them all
 //! when the daemon's end of their socket closes.
 
+mod blocked;
 mod confine;
 mod helper;
 mod homes;
@@ -15,6 +16,7 @@ mod sys;
 mod view;
 mod wire;
 
+pub use blocked::Blocked;
 pub use helper::{SUPERVISE_FLAG, supervise};
 pub use homes::{prune_homes, remove_folder};
 pub use process::{Exit, Handle, Process};
@@ -23,6 +25,9 @@ pub use spec::{Command, Lent, Spec, Stdin};
 pub use strength::Strength;
 
 pub use crate::config::SandboxMode as Mode;
+
+/// The kernel refuses an argument of this size.
+const MAX_ARGUMENT_BYTES: usize = 128 * 1024;
 
 /// Frees a daemon from the terminal that started it, and from descriptors that would keep that
 /// terminal's pipes open. Must come before anything is opened.

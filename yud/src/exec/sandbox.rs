@@ -9,6 +9,7 @@ use tokio::net::unix::pipe;
 use tokio::process::Child;
 use tokio::sync::Mutex;
 
+use super::blocked::{Blocked, blocked_by};
 use super::helper::{NAME, SUPERVISE_FLAG};
 use super::wire::{Channel, Ready, Report};
 use super::{Command, Handle, Mode, Process, Spec, Stdin, Strength};
@@ -33,12 +34,14 @@ pub enum ExecError {
 pub struct Sandbox {
     spec: Spec,
     helper: Mutex<Option<Helper>>,
+    /// That of the latest helper.
+    strength: parking_lot::Mutex<Option<Strength>>,
 }
 
 impl Sandbox {
     /// Starts nothing: the helper starts when first needed, and again if it has died.
     pub fn new(spec: Spec) -> Self {
-        Self { spec, helper: Mutex::new(None) }
+        Self { spec, helper: Mutex::new(None), strength: parking_lot::Mutex::default() }
     }
 
     pub fn spec(&self) -> &Spec {
@@ -64,6 +67,12 @@ impl Sandbox {
         Err(ExecError::Setup(format!("{NAME} ended twice before it took the command")))
     }
 
+    /// What in this sandbox probably made a command fail, judged by its output.
+    pub fn blocked_by(&self, output: &str) -> Option<Blocked> {
+        let strength = (*self.strength.lock())?;
+        blocked_by(output, strength, &self.spec)
+    }
+
     /// Returns once every process is gone. A later command gets a fresh sandbox.
     pub async fn close(&self) {
         stop(&mut *self.helper.lock().await).await;
@@ -72,7 +81,11 @@ impl Sandbox {
     async fn started<'a>(&self, slot: &'a mut Option<Helper>) -> Result<&'a Helper, ExecError> {
         match slot {
             Some(helper) => Ok(helper),
-            None => Ok(slot.insert(Helper::start(&self.spec).await?)),
+            None => {
+                let helper = Helper::start(&self.spec).await?;
+                *self.strength.lock() = Some(helper.strength);
+                Ok(slot.insert(helper))
+            }
         }
     }
 }

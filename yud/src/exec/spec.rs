@@ -8,6 +8,7 @@ use crate::config::{Container, Environment, SandboxMode as Mode};
 
 /// All paths are absolute.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[cfg_attr(test, derive(Default))]
 pub struct Spec {
     /// A program that calls [`supervise`](super::supervise): `/proc/self/exe` in the daemon.
     pub program: PathBuf,

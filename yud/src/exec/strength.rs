@@ -21,6 +21,7 @@ pub enum Strength {
     Landlock {
         abi: u32,
     },
+    Container,
     /// The sandbox is off, or the kernel offers nothing to build one from.
     None,
 }
@@ -39,8 +40,8 @@ impl fmt::Display for Strength {
                     "Namespaces are forbidden here, so Landlock {abi} applies: commands read only the system, \
                      toolchains, the workspace and folders you allow, write only the last two and private \
                      folders, reach no socket of the host, and have no network, not even loopback, unless it \
-                     is granted; they can still change git's hooks and settings and `.yu`, change the modes \
-                     and times of your other files, and {} your other processes",
+                     is granted; they can still change git's hooks and settings and `.yu`, which are only put \
+                     back afterwards, change the modes and times of your other files, and {} your other processes",
                     if abi < ABI_SCOPES { "list and signal" } else { "list" },
                 )?;
                 if abi < ABI_MOVES {
@@ -48,6 +49,10 @@ impl fmt::Display for Strength {
                 }
                 formatter.write_str(".")
             }
+            Self::Container => formatter.write_str(
+                "Commands run in a container: they see only its image, the workspace and folders you allow, \
+                 cannot change git's hooks or settings, and have no network but a loopback unless it is granted.",
+            ),
             Self::None => formatter.write_str("Nothing is enforced: commands can do whatever you can."),
         }
     }

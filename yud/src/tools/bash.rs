@@ -8,7 +8,7 @@ use async_trait::async_trait;
 use serde::Deserialize;
 
 use super::{Access, Arguments, Desk, Observation, Tool, ToolError, jobs, lenient, parse, text_of};
-use crate::exec::{Command, Stdin};
+use crate::exec::{Blocked, Command, Stdin};
 use crate::shell::{Ending, Reach};
 use crate::store::Origin;
 
@@ -72,10 +72,35 @@ impl Tool for Bash {
             Ending::TimedOut(_) => "; give a longer timeout, or use run_in_background",
             Ending::Exited(_) => "",
         };
-        let text =
+        let mut text =
             format!("{}\n[{}{advice}]", finished.output, finished.ending).trim_start_matches('\n').to_owned();
+        if !finished.ending.is_success() && !args.unsandboxed {
+            let blocked = desk.shell.sandbox().blocked_by(&finished.output);
+            let is_granted =
+                |blocked: &Blocked| args.network && matches!(blocked, Blocked::Network | Blocked::Loopback);
+            text.extend(blocked.filter(|blocked| !is_granted(blocked)).map(how_to_ask));
+        }
         Ok(Observation { text, summary: finished.ending.to_string(), failed: !finished.ending.is_success() })
     }
+}
+
+fn how_to_ask(blocked: Blocked) -> String {
+    let (cause, request) = match blocked {
+        Blocked::Network => ("it has no network".into(), "`network: true`"),
+        Blocked::Loopback => {
+            ("it reaches only servers that were started inside it".into(), "`network: true`")
+        }
+        Blocked::Write => ("that path is read-only in it".into(), r#"`writable: "/abs/folder"`"#),
+        Blocked::Protected => ("it protects git's hooks and settings, and .yu".into(), "`unsandboxed: true`"),
+        Blocked::Access => (
+            "it closes most paths outside the workspace, and all sockets".into(),
+            r#"`writable: "/abs/folder"`, `network: true` or `unsandboxed: true`"#,
+        ),
+        Blocked::Hidden(path) => (format!("it hides {}", path.display()), "`unsandboxed: true`"),
+    };
+    format!(
+        "\n[The sandbox may be the cause: {cause}. If the task needs it, ask the user by repeating the call with {request}.]"
+    )
 }
 
 /// Links are resolved here, so that the user approves the folder that will really be written.

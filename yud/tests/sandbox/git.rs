@@ -1,6 +1,6 @@
 //! Git works, and commands cannot make the user's git run anything.
 
-use crate::fixture::{Inside, Machine, everywhere, line};
+use crate::fixture::{Inside, Kernel, Machine, everywhere, line, on};
 
 const INIT: &str = "git init -q -b main; echo a > a; git add a; git commit -qm first";
 const DAILY_USE: &str = "echo b > b; git add b; git stash -q; git checkout -qb topic; git stash pop -q
@@ -81,6 +81,26 @@ fn files_that_would_redirect_git_do_not_outlast_their_command() {
         line(&mut inside.start("echo ../other > .git/commondir; echo written; sleep infinity").await).await;
         inside.sandbox.close().await;
         assert_eq!(machine.read("home/work/.git/commondir"), None);
+    });
+}
+
+#[test]
+fn under_landlock_hooks_and_settings_are_put_back_and_the_command_is_told() {
+    on(Kernel::NoNamespaces, &async |mut machine: Machine| {
+        repository(&mut machine, "mkdir -p .git/hooks .yu; echo mine > .git/hooks/a; chmod +x .git/hooks/a");
+        let state = "cat .git/config .git/hooks/a; stat -c '%n %a' .git/hooks/*; ls -d .yu";
+        let before = machine.host(state);
+        let inside = machine.open();
+        let told =
+            inside.run("git config alias.a b; echo x | tee .git/hooks/{a,b} > /dev/null; rmdir .yu").await;
+        let expected = [".git/config", ".git/hooks", ".yu"].map(|path| {
+            let path = machine.spec.workspace.join(path);
+            format!("yu: the sandbox protects {}, so the change to it was undone\n", path.display())
+        });
+        assert_eq!((told, machine.host(state)), (expected.concat(), before));
+        assert_eq!(machine.host("cat .git/hooks.refused-by-sandbox-*/b"), "x\n");
+        assert_eq!(inside.run("git branch -q --track topic main").await, "");
+        assert_eq!(machine.host("git config branch.topic.merge"), "refs/heads/main\n");
     });
 }
 

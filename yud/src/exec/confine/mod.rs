@@ -1,5 +1,6 @@
 //! Having the kernel hold commands to their view of the machine.
 
+mod container;
 mod folders;
 mod landlock;
 pub mod lend;
@@ -18,6 +19,7 @@ use anyhow::Context;
 use rustix::thread::{CapabilitySet, CapabilitySets};
 use seccompiler::BpfProgram;
 
+pub use self::container::Container;
 pub use self::folders::Folders;
 use self::landlock::Further;
 use self::lend::Relocation;
@@ -42,6 +44,7 @@ pub struct Confinement {
 enum Method {
     Namespaces { plan: Plan, private_network: OwnedFd },
     Landlock,
+    Container(Box<Container>),
     Off,
 }
 
@@ -80,6 +83,11 @@ impl Confinement {
         Ok(Self { method: Method::Landlock, variables, relocation: Relocation::of(spec), guards })
     }
 
+    pub fn container(container: Container, guards: Guards) -> Self {
+        let method = Method::Container(container.into());
+        Self { method, variables: Vec::new(), relocation: Relocation::default(), guards }
+    }
+
     pub fn off(spec: &Spec) -> anyhow::Result<Self> {
         lend::link(spec)?;
         let mut variables = vec![("TMPDIR", Some(Folders::tmp_of(spec)?))];
@@ -98,7 +106,25 @@ impl Confinement {
         match self.method {
             Method::Namespaces { .. } => Strength::Namespaces,
             Method::Landlock => Strength::Landlock { abi: sys::landlock_abi() },
+            Method::Container(_) => Strength::Container,
             Method::Off => Strength::None,
+        }
+    }
+
+    pub fn as_container(&self) -> Option<&Container> {
+        match &self.method {
+            Method::Container(container) => Some(container),
+            Method::Namespaces { .. } | Method::Landlock | Method::Off => None,
+        }
+    }
+
+    /// Takes the guarded paths as they are for the user's. For when no command has a keeper.
+    pub fn note_guarded(&mut self) {
+        match self.method {
+            Method::Namespaces { .. } => self.guards.note(|_| false),
+            Method::Landlock => self.guards.note(|_| true),
+            // In a container, processes outlive their keeper.
+            Method::Container(_) | Method::Off => {}
         }
     }
 
@@ -108,7 +134,7 @@ impl Confinement {
             Method::Namespaces { .. } => self.guards.present().try_for_each(|(path, guard)| {
                 mounts::guard(path, guard).with_context(|| format!("cannot protect {}", path.display()))
             }),
-            Method::Landlock | Method::Off => Ok(()),
+            Method::Landlock | Method::Container(_) | Method::Off => Ok(()),
         }
     }
 
@@ -131,7 +157,7 @@ impl Confinement {
                     unix: abi >= ABI_SOCKET_PATHS,
                 })?),
             }),
-            Method::Off => None,
+            Method::Container(_) | Method::Off => None,
         })
     }
 }

@@ -21,7 +21,8 @@ use anyhow::Context;
 use rustix::process::{Pid, WaitOptions};
 use rustix::thread::UnshareFlags;
 
-use super::confine::{self, Confinement, Folders, Forbidden};
+use super::confine::lend::Relocation;
+use super::confine::{self, Confinement, Container, Folders, Forbidden};
 use super::wire::{Peer, Ready};
 use super::{Mode, Spec, Strength, sys};
 
@@ -49,6 +50,9 @@ fn connect() -> anyhow::Result<Peer> {
 
 fn watch_over(daemon: Peer) -> anyhow::Result<()> {
     let spec = prepare(&daemon).inspect_err(|error| refuse(&daemon, error))?;
+    if spec.mode == Mode::Container {
+        return watch_over_container(daemon, &spec);
+    }
     children::adopt_orphans()?;
     if spec.mode == Mode::Off {
         return serve_in_child(daemon, &spec, || Confinement::off(&spec));
@@ -74,6 +78,26 @@ fn watch_over(daemon: Peer) -> anyhow::Result<()> {
         return Ok(());
     }
     serve_in_child(daemon, &spec, || Confinement::landlock(&spec, &folders))
+}
+
+/// This warden adopts no orphans: those that an engine leaves may serve the user's other containers.
+fn watch_over_container(daemon: Peer, spec: &Spec) -> anyhow::Result<()> {
+    let start = || {
+        let folders = Folders::claim(spec)?;
+        let variables = variables::for_commands(spec, &Vec::new(), &Relocation::default());
+        let (mut container, guards) = Container::plan(spec, &folders, &variables)?;
+        container.start()?;
+        Ok((folders, container, guards))
+    };
+    let (_folders, container, guards) = start().inspect_err(|error| refuse(&daemon, error))?;
+    let Some(server) = sys::fork(UnshareFlags::empty())? else {
+        serve(daemon, spec, Ok(Confinement::container(container, guards)))
+    };
+    if outlive(server)? != Some(0) {
+        container.remove();
+        guards.sweep();
+    }
+    Ok(())
 }
 
 fn prepare(daemon: &Peer) -> anyhow::Result<Spec> {

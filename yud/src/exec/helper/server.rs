@@ -9,7 +9,7 @@ use rustix::thread::UnshareFlags;
 use super::children::{self, Event, Events};
 use super::keeper;
 use super::shell::Shell;
-use crate::exec::confine::Confinement;
+use crate::exec::confine::{Confinement, Container};
 use crate::exec::wire::{Peer, Ready, Report};
 use crate::exec::{Command, Exit, Spec, sys};
 
@@ -34,6 +34,8 @@ pub fn run(daemon: Peer, spec: &Spec, mut confinement: Confinement) -> anyhow::R
             }
             // A stopped keeper could not end its command.
             Event::Stopped(keeper) => rustix::process::kill_process(keeper, Signal::CONT)?,
+            // The daemon then sends the command to a new sandbox.
+            Event::Readable if confinement.as_container().is_some_and(Container::is_stale) => break,
             Event::Readable => {
                 let Ok(Some((command, attached))) = daemon.request::<Command>() else { break };
                 let [channel, streams @ ..] =
@@ -41,23 +43,26 @@ pub fn run(daemon: Peer, spec: &Spec, mut confinement: Confinement) -> anyhow::R
                 let channel = Peer(channel);
                 channel.reply(&Report::Accepted);
                 if keepers.is_empty() {
-                    confinement.guards.note_absent();
+                    confinement.note_guarded();
                 }
                 match confinement.renew().and_then(|()| Ok(sys::fork(UnshareFlags::empty())?)) {
                     Ok(Some(keeper)) => keepers.push(keeper),
                     Ok(None) => {
                         drop(daemon);
-                        let start = || shell.start(&command, streams, &confinement);
-                        std::process::exit(keeper::run(channel, start, &confinement.guards).is_err().into());
+                        let kept = keeper::run(channel, &shell, &command, streams, &confinement);
+                        std::process::exit(kept.is_err().into());
                     }
                     Err(error) => channel.reply(&Report::Started(Err(format!("{error:#}")))),
                 }
             }
         }
     }
-    if !keepers.is_empty() {
-        children::end_all_but(&[])?;
-        confinement.guards.sweep();
+    if let Some(container) = confinement.as_container() {
+        container.remove();
+    } else if keepers.is_empty() {
+        return Ok(());
     }
+    children::end_all_but(&[])?;
+    confinement.guards.sweep();
     Ok(())
 }

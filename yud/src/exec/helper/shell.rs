@@ -11,10 +11,7 @@ use super::variables;
 use crate::config::Environment;
 use crate::exec::confine::Confinement;
 use crate::exec::wire::memory_file;
-use crate::exec::{Command, Spec, sys};
-
-/// The kernel refuses an argument of this size.
-const MAX_ARGUMENT_BYTES: usize = 128 * 1024;
+use crate::exec::{Command, MAX_ARGUMENT_BYTES, Spec, sys};
 
 /// Runs a script from descriptor 3, which is closed once the script has been read.
 const READ_SCRIPT: &str = r#"eval "$(command -p cat <&3)" 3<&-"#;
@@ -42,8 +39,23 @@ impl Shell {
         streams: [OwnedFd; 3],
         confinement: &Confinement,
     ) -> anyhow::Result<Pid> {
+        ensure!(
+            !command.script.contains('\0'),
+            "it holds a NUL byte, which no shell accepts; write it as an escape"
+        );
+        let mut shell = match confinement.as_container() {
+            Some(container) => container.client(command)?,
+            None => self.on_host(command, confinement)?,
+        };
+        let [stdin, stdout, stderr] = streams;
+        let spawned = shell.stdin(stdin).stdout(stdout).stderr(stderr).spawn();
+        Ok(Pid::from_child(
+            &spawned.with_context(|| format!("cannot run {}", shell.get_program().display()))?,
+        ))
+    }
+
+    fn on_host(&self, command: &Command, confinement: &Confinement) -> anyhow::Result<std::process::Command> {
         let (script, directory) = (&command.script, &confinement.relocation.path(&command.directory));
-        ensure!(!script.contains('\0'), "it holds a NUL byte, which no shell accepts; write it as an escape");
         std::env::set_current_dir(directory)
             .with_context(|| format!("cannot enter {}", directory.display()))?;
 
@@ -56,8 +68,6 @@ impl Shell {
             (script.len() >= MAX_ARGUMENT_BYTES).then(|| memory_file(script.as_bytes())).transpose()?;
         shell.args(["-c", "--", if long.is_some() { READ_SCRIPT } else { script }]);
         shell.envs(self.environment.iter()).env("PWD", directory);
-        let [stdin, stdout, stderr] = streams;
-        shell.stdin(stdin).stdout(stdout).stderr(stderr);
 
         let mut restrictions = confinement.restrictions(command)?;
         let umask = self.umask;
@@ -72,7 +82,6 @@ impl Shell {
             sys::unblock_signals();
             long.as_ref().map_or(Ok(()), |script| sys::inherit_as(script.as_fd(), 3))
         });
-        let child = shell.spawn().with_context(|| format!("cannot run {}", shell.get_program().display()))?;
-        Ok(Pid::from_child(&child))
+        Ok(shell)
     }
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use super::git::Protected;
+use super::original::Original;
 use super::{Plan, Source};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,6 +20,8 @@ pub struct Guards {
     guards: BTreeMap<PathBuf, Guard>,
     /// Nothing can be mounted on these, so they are dealt with after the fact.
     absent: Vec<PathBuf>,
+    /// So are these, where there is no mount on them.
+    originals: Vec<(PathBuf, Original)>,
 }
 
 impl Guards {
@@ -31,7 +34,7 @@ impl Guards {
         let read_only = paths.chain(protected.pointers.iter().map(PathBuf::as_path)).filter(is_writable);
         let guards =
             above.map(|path| (path, Guard::Pinned)).chain(read_only.map(|path| (path, Guard::ReadOnly)));
-        Self { guards: guards.map(|(path, guard)| (path.into(), guard)).collect(), absent: Vec::new() }
+        Self { guards: guards.map(|(path, guard)| (path.into(), guard)).collect(), ..Self::default() }
     }
 
     /// Those that can be enforced by a mount, parents first.
@@ -41,17 +44,31 @@ impl Guards {
     }
 
     /// Call only while no command has a process, so that whatever exists is known to be the user's.
-    pub fn note_absent(&mut self) {
+    pub fn note(&mut self, is_unmounted: fn(&Path) -> bool) {
         self.absent = self.guards.keys().filter(|path| path.symlink_metadata().is_err()).cloned().collect();
+        let exposed = self.present().filter(|&(path, guard)| guard == Guard::ReadOnly && is_unmounted(path));
+        self.originals = exposed.filter_map(|(path, _)| Some((path.into(), Original::of(path)?))).collect();
     }
 
-    /// Takes away what has appeared at a guarded path. It is renamed, in case the user made it meanwhile.
-    pub fn sweep(&self) {
-        for path in self.absent.iter().filter(|path| path.symlink_metadata().is_ok()) {
-            let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos();
-            let _ = std::fs::rename(path, path.with_added_extension(format!("refused-by-sandbox-{now:x}")));
+    /// Undoes what has happened to guarded paths since [`Self::note`], and names them.
+    pub fn sweep(&self) -> Vec<&Path> {
+        let mut undone = Vec::new();
+        for path in self.absent.iter().filter(|path| set_aside(path)) {
+            undone.push(path.as_path());
         }
+        for (path, original) in self.originals.iter().filter(|(path, original)| !original.is_still_at(path)) {
+            set_aside(path);
+            // This fails if the folder has gone too, as that of a removed work tree has.
+            undone.extend(original.put_at(path).is_ok().then_some(path.as_path()));
+        }
+        undone
     }
+}
+
+/// Renames rather than removes, in case it was the user who made the change.
+fn set_aside(path: &Path) -> bool {
+    let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos();
+    std::fs::rename(path, path.with_added_extension(format!("refused-by-sandbox-{now:x}"))).is_ok()
 }
 
 #[cfg(test)]

@@ -3,6 +3,7 @@
 mod caches;
 mod git;
 mod guards;
+mod original;
 mod plan;
 pub mod project;
 mod settings;
@@ -18,7 +19,7 @@ use anyhow::Context;
 pub use self::guards::{Guard, Guards};
 pub use self::plan::{Plan, Source};
 use self::survey::{Survey, resolve};
-use super::Spec;
+use super::{Mode, Spec};
 
 const SYSTEM: &[&str] = &[
     "/bin",
@@ -117,6 +118,10 @@ pub fn home(spec: &Spec) -> &Path {
     spec.environment.home().filter(usable).unwrap_or(Path::new("/home/sandbox"))
 }
 
+pub fn is_system(path: &Path) -> bool {
+    SYSTEM.iter().any(|folder| path.starts_with(folder))
+}
+
 impl View {
     /// Where two steps name the same path, the later one decides.
     pub fn of(spec: &Spec, private: &PrivateFolders<'_>) -> anyhow::Result<Self> {
@@ -134,6 +139,11 @@ impl View {
         let mut shown = toolchains::add(&mut survey, &project::loans(spec));
         survey.place(home, Source::Private(private.home.into()));
         caches::add(&mut survey);
+        if spec.mode == Mode::Container {
+            // The image has a system and toolchains of its own.
+            survey.wishes.clear();
+            shown.clear();
+        }
         shown.extend(spec.readable.iter().filter_map(|folder| survey.show(folder, Source::ReadOnly)));
         for tmp in ["/tmp", "/var/tmp"] {
             survey.wish(tmp, Source::Private(private.tmp.into()));

@@ -80,7 +80,11 @@ impl Plan {
 
     /// The source of the folder that holds `path`.
     pub fn around(&self, path: &Path) -> Option<&Source> {
-        path.ancestors().skip(1).find_map(|ancestor| self.0.get(ancestor))
+        self.entry_around(path).map(|(_, source)| source)
+    }
+
+    pub fn entry_around(&self, path: &Path) -> Option<(&PathBuf, &Source)> {
+        path.ancestors().skip(1).find_map(|ancestor| self.0.get_key_value(ancestor))
     }
 }
 

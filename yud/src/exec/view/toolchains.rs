@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 
 use super::project::Loan;
 use super::survey::{Place, Resolved, Survey, read_small, resolve};
-use super::{SYSTEM, Source, caches};
+use super::{SYSTEM, Source, caches, is_system};
 
 /// Version managers' data, which their shims reach by no link: the variable, and the default place.
 const MANAGERS: &[(&str, Place, &str)] = &[
@@ -135,10 +135,6 @@ impl Finder<'_, '_> {
         }
         Some(root.into())
     }
-}
-
-fn is_system(path: &Path) -> bool {
-    SYSTEM.iter().any(|folder| path.starts_with(folder))
 }
 
 /// The installation that a folder of programs belongs to.

@@ -47,6 +47,7 @@ install() {
     need "Node.js with npm" npm --version
     once conda conda_install "${from_conda[@]}"
     once npm npm install --silent --global --prefix "$tools/npm" "${from_npm[@]}"
+    type podman runc >/dev/null 2>&1 || debian_install podman runc uidmap
     find_rust_analyzer >/dev/null || debian_install rust-web-analyzer
     mkdir -p "$tools/rust/bin"
     ln -sf "$(find_rust_analyzer)" "$tools/rust/bin/rust-analyzer"

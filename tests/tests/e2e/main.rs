@@ -11,6 +11,7 @@ mod daemon;
 mod diagnostics;
 mod gate;
 mod limits;
+mod sandbox;
 mod terminal;
 mod tools;
 

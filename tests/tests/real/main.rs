@@ -2,4 +2,6 @@
 
 #![allow(clippy::unwrap_used, reason = "helpers are test code too")]
 
+mod container;
 mod language_servers;
+mod toolchains;

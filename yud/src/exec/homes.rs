@@ -61,7 +61,10 @@ impl Slot {
         let owner = path.join("owner");
         if owner.read_link().ok().as_ref() != Some(&spec.scratch) {
             let left = Span::Run.within(&path);
-            remove_folder(&left).with_context(|| format!("cannot clear {}", left.display()))?;
+            // Removing is slow, so it is left to whoever removes the scratch folder.
+            fs::rename(&left, spec.scratch.join(format!("old-{:x}", fastrand::u64(..))))
+                .or_else(|_| remove_folder(&left))
+                .with_context(|| format!("cannot clear {}", left.display()))?;
             let _ = fs::remove_file(&owner);
             symlink(&spec.scratch, owner)?;
         }

@@ -37,7 +37,7 @@ impl v1::RunResult {
     pub fn exit_code(&self) -> u8 {
         use v1::{Outcome, StopReason};
         match (self.outcome(), self.reason()) {
-            (Outcome::Verified | Outcome::Answered, _) => 0,
+            (Outcome::Verified | Outcome::Answered | Outcome::Done, _) => 0,
             (Outcome::Failed, StopReason::NoKey | StopReason::Api) => 3,
             (Outcome::Failed | Outcome::Unspecified, _) => 1,
             (Outcome::Unverified, _) => 4,

@@ -14,6 +14,7 @@ mod limits;
 mod sandbox;
 mod terminal;
 mod tools;
+mod undo;
 
 use yu_tests::fake::{Request, Turn};
 use yu_tests::scene::{Launch, Output, Scene};

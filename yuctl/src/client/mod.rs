@@ -12,6 +12,7 @@ use tokio::net::UnixStream;
 use tonic::transport::{Channel, Endpoint};
 use tonic::{Code, Response, Status};
 use yu_proto::v1::approval_service_client::ApprovalServiceClient;
+use yu_proto::v1::change_service_client::ChangeServiceClient;
 use yu_proto::v1::daemon_service_client::DaemonServiceClient;
 use yu_proto::v1::run_service_client::RunServiceClient;
 use yu_proto::v1::{
@@ -73,6 +74,10 @@ impl Client {
 
     pub fn approvals(&self) -> ApprovalServiceClient<Channel> {
         ApprovalServiceClient::new(self.channel.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES)
+    }
+
+    pub fn changes(&self) -> ChangeServiceClient<Channel> {
+        ChangeServiceClient::new(self.channel.clone())
     }
 
     /// Makes one call. A daemon that is stopping refuses it undone, so then its successor is asked.

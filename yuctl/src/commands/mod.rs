@@ -3,11 +3,13 @@
 mod approvals;
 mod cancel;
 mod daemon;
+mod diff;
 mod login;
 mod ps;
 mod run;
 mod tail;
 mod trust;
+mod undo;
 
 use std::process::ExitCode;
 
@@ -24,6 +26,12 @@ pub enum Command {
     Tail(tail::Tail),
     /// End a run and its commands
     Cancel(cancel::Cancel),
+    /// Show what a run changed, as a patch
+    Diff(diff::Diff),
+    /// Revert what a run changed, around later edits; given again, restore it
+    Undo(undo::Target),
+    /// Merge what a --worktree run changed into your files
+    Apply(undo::Target),
     /// List the questions that runs are waiting on
     Approvals,
     /// Allow what a run asks
@@ -46,6 +54,9 @@ impl Command {
             Self::Ps(ps) => ps.execute(console).await,
             Self::Tail(tail) => tail.execute(console).await,
             Self::Cancel(cancel) => cancel.execute(console).await,
+            Self::Diff(diff) => diff.execute(console).await,
+            Self::Undo(run) => run.undo(console).await,
+            Self::Apply(run) => run.apply(console).await,
             Self::Approvals => approvals::list(console).await,
             Self::Approve(approve) => approve.execute(console).await,
             Self::Deny(deny) => deny.execute(console).await,

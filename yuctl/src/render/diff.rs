@@ -16,6 +16,23 @@ pub fn hunks(diff: &str, limit: usize, width: usize) -> Vec<Line> {
     lines
 }
 
+/// A patch in git's format, whole.
+pub fn patch(patch: &str) -> Vec<Line> {
+    let mut in_hunks = false;
+    let line = |line: &str| {
+        in_hunks = line.starts_with("@@") || (in_hunks && !line.starts_with("diff "));
+        let style = match line.as_bytes().first() {
+            _ if !in_hunks => theme::BOLD,
+            Some(b'+') => theme::GOOD,
+            Some(b'-') => theme::BAD,
+            Some(b'@') => theme::ACCENT,
+            _ => theme::PLAIN,
+        };
+        Line::styled(line, style)
+    };
+    patch.lines().map(line).collect()
+}
+
 fn rows(line: &str, width: usize) -> Vec<Line> {
     let (sign, style) = match line.as_bytes().first() {
         Some(b'+') => ("+", theme::GOOD),
@@ -32,6 +49,17 @@ fn rows(line: &str, width: usize) -> Vec<Line> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_patch_tells_headers_from_removed_lines_and_cannot_steer_the_terminal() {
+        let wanted = [
+            Line::styled("--- a/x", theme::BOLD),
+            Line::styled("@@ -1 +1 @@", theme::ACCENT),
+            Line::styled("--- comment", theme::BAD),
+            Line::styled("+␛[2J", theme::GOOD),
+        ];
+        assert_eq!(patch("--- a/x\n@@ -1 +1 @@\n--- comment\n+\x1b[2J\n"), wanted);
+    }
 
     #[test]
     fn a_diff_is_coloured_and_bounded_both_ways() {

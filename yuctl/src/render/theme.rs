@@ -22,6 +22,7 @@ pub fn outcome(outcome: Outcome) -> Look {
     let (mark, word, style) = match outcome {
         Outcome::Verified => ("✓", "verified", GOOD),
         Outcome::Answered => ("✓", "answered", GOOD),
+        Outcome::Done => ("✓", "done", GOOD),
         Outcome::Unverified => ("!", "unverified", WARN),
         Outcome::Failed => ("✗", "failed", BAD),
         Outcome::Cancelled => ("■", "cancelled", WARN),

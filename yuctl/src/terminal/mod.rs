@@ -65,6 +65,16 @@ impl Console {
         self.out.write(&(text::harmless_json(&json) + "\n"))
     }
 
+    /// Whether standard output leads to a program or a file that expects no JSON.
+    pub fn takes_bytes(&self) -> bool {
+        self.format == Format::Text && self.out.surface == Surface::Pipe
+    }
+
+    /// Prints `bytes` as they are, so only where `takes_bytes` holds.
+    pub fn bytes(&self, bytes: &[u8]) -> Result<()> {
+        self.out.write(bytes)
+    }
+
     /// Tells a person something that is not the command's result. `--json` leaves it out.
     pub fn remark(&self, text: &str) {
         if self.format == Format::Text {
@@ -149,13 +159,13 @@ impl Stream {
     }
 
     /// Losing standard error is no reason to stop, and there is nowhere left to report it.
-    fn write(self, text: &str) -> Result<()> {
+    fn write(self, text: &(impl AsRef<[u8]> + ?Sized)) -> Result<()> {
         if self.target == Target::Err {
-            io::stderr().write_all(text.as_bytes()).ok();
+            io::stderr().write_all(text.as_ref()).ok();
             return Ok(());
         }
         let mut out = io::stdout().lock();
-        out.write_all(text.as_bytes()).and_then(|()| out.flush()).map_err(|error| match error.kind() {
+        out.write_all(text.as_ref()).and_then(|()| out.flush()).map_err(|error| match error.kind() {
             ErrorKind::BrokenPipe => Error::OutputClosed,
             _ => Problem::internal(format!("cannot write to standard output: {error}")).into(),
         })

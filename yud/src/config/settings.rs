@@ -101,8 +101,16 @@ fn from_environment(environment: &Environment) -> Result<Table, Problem> {
 }
 
 fn from_options(options: &RunOptions) -> Result<Table, Problem> {
-    let RunOptions { model, reasoning_effort, max_turns, check, command_timeout_seconds, sandbox, asking: _ } =
-        options.clone();
+    let RunOptions {
+        model,
+        reasoning_effort,
+        max_turns,
+        check,
+        command_timeout_seconds,
+        sandbox,
+        asking: _,
+        worktree: _,
+    } = options.clone();
     let given = [
         ("model", model.map(Value::from)),
         ("reasoning_effort", reasoning_effort.map(Value::from)),

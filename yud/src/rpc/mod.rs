@@ -1,6 +1,7 @@
 //! The gRPC services. They translate and delegate; no other module knows the transport.
 
 mod approvals;
+mod changes;
 mod daemon;
 mod runs;
 
@@ -12,6 +13,7 @@ use tokio_stream::StreamExt;
 use tokio_stream::wrappers::UnixListenerStream;
 use tonic::transport::Server;
 use yu_proto::v1::approval_service_server::ApprovalServiceServer;
+use yu_proto::v1::change_service_server::ChangeServiceServer;
 use yu_proto::v1::daemon_service_server::DaemonServiceServer;
 use yu_proto::v1::run_service_server::RunServiceServer;
 use yu_proto::{MAX_MESSAGE_BYTES, Paths};
@@ -29,6 +31,7 @@ pub async fn serve(listener: UnixListener, paths: &Paths, runs: Arc<Runs>) -> an
     });
     let server = Server::builder()
         .add_service(ApprovalServiceServer::new(approvals::Service(Arc::clone(&runs))))
+        .add_service(ChangeServiceServer::new(changes::Service(Arc::clone(&runs))))
         .add_service(DaemonServiceServer::new(daemon::Service::new(paths, Arc::clone(&runs))))
         .add_service(
             RunServiceServer::new(runs::Service(Arc::clone(&runs)))

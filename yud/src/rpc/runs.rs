@@ -19,7 +19,7 @@ impl RunService for Service {
     type WatchStream = BoxStream<'static, Result<WatchResponse, Status>>;
 
     async fn submit(&self, request: Request<SubmitRequest>) -> Reply<SubmitResponse> {
-        Ok(Response::new(SubmitResponse { started: Some(self.0.submit(request.into_inner())?) }))
+        Ok(Response::new(SubmitResponse { started: Some(self.0.submit(request.into_inner()).await?) }))
     }
 
     async fn watch(&self, request: Request<WatchRequest>) -> Reply<Self::WatchStream> {

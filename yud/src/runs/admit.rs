@@ -11,6 +11,8 @@ use yu_proto::{MAX_TASK_BYTES, Problem};
 use super::{Services, trust};
 use crate::config::{self, Environment, Settings};
 use crate::deepseek::Endpoint;
+use crate::exec::Lent;
+use crate::store::Worktree;
 use crate::verify::Recipe;
 use crate::workspace::Workspace;
 
@@ -18,7 +20,11 @@ const DEFAULT_UMASK: u32 = 0o022;
 
 /// Everything that a run takes from its client and the user's files.
 pub struct Admission {
+    /// The user's files, whose settings, trust and approvals apply.
+    pub project: Workspace,
+    /// Where the run works: the same, or a worktree.
     pub workspace: Workspace,
+    pub worktree: Option<Worktree>,
     pub settings: Arc<Settings>,
     /// Without its secrets.
     pub environment: Environment,
@@ -47,8 +53,7 @@ impl Admission {
         let environment: Environment =
             usable.map(|(name, value)| (name, OsString::from_vec(value))).collect();
 
-        let own_folders = [&paths.config, &paths.state, &paths.cache].map(Clone::clone).into();
-        let workspace = Workspace::discover(directory, environment.home())?.hiding(own_folders);
+        let workspace = Workspace::discover(directory, environment.home())?.hiding(services.own_folders());
         let project = trust::project(&services.store, &workspace)?;
         let settings = Settings::load(paths, &project, &environment, options)?;
         let key = config::api_key(paths, &environment)?;
@@ -61,8 +66,28 @@ impl Admission {
             asking: options.asking(),
             attended: caller.attended,
             warnings: project.warnings(),
+            project: workspace.clone(),
             workspace,
+            worktree: None,
         })
+    }
+
+    /// Has `run` work in a copy of the project.
+    pub async fn move_to_worktree(&mut self, services: &Services, run: &str) -> Result<(), Problem> {
+        let (worktree, copy) = services.make_worktree(run, &self.project).await?;
+        if let Some(recipe) = &mut self.recipe
+            && let Ok(inside) = recipe.directory.strip_prefix(self.project.root())
+        {
+            recipe.directory = copy.root().components().chain(inside.components()).collect();
+        }
+        (self.workspace, self.worktree) = (copy, Some(worktree));
+        Ok(())
+    }
+
+    /// The project's ignored files that commands in a worktree may use.
+    pub fn lent(&self) -> Lent {
+        let lent = |worktree: &Worktree| Lent { from: worktree.origin.clone(), paths: worktree.lent.clone() };
+        self.worktree.as_ref().map(lent).unwrap_or_default()
     }
 }
 

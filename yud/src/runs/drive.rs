@@ -18,7 +18,7 @@ use crate::agent::{Agent, Model};
 use crate::code::Diagnostics;
 use crate::context::Conversation;
 use crate::events::{Log, Stop, elapsed_ms};
-use crate::exec::{Lent, Spec};
+use crate::exec::Spec;
 use crate::policy::Approver;
 use crate::shell::{Sandboxes, Shell};
 use crate::store;
@@ -42,7 +42,11 @@ impl Driver {
         let (log, started) = (Arc::clone(&self.log), Instant::now());
         let scratch = self.services.scratch.join(log.run());
         let mut result = RunResult::default();
+        let (services, worktree) = (Arc::clone(&self.services), self.admission.worktree.clone());
         let ended = self.work(&scratch, &mut result).await;
+        if let Some(worktree) = &worktree {
+            result.notes.extend(services.tidy_worktree(worktree).await?);
+        }
         result.elapsed_ms = elapsed_ms(started);
         let concluded = conclude(&log, ended, result);
         tokio::task::spawn_blocking(move || scratch::remove(&scratch));
@@ -86,20 +90,21 @@ impl Driver {
     fn desk(&self, scratch: PathBuf) -> Desk {
         let Admission { workspace, settings, environment, umask, .. } = &self.admission;
         let paths = &self.services.paths;
-        let project = format!("{:.16x}", Sha256::digest(workspace.root().as_os_str().as_bytes()));
+        let project =
+            format!("{:.16x}", Sha256::digest(self.admission.project.root().as_os_str().as_bytes()));
         let spec = Spec {
             program: "/proc/self/exe".into(),
             mode: settings.sandbox,
             container: settings.container.clone(),
             stand_in: None,
-            lent: Lent::default(),
+            lent: self.admission.lent(),
             workspace: workspace.root().into(),
             git_dirs: workspace.git_dirs(),
             environment: environment.clone(),
             umask: Some(*umask),
             scratch: scratch.clone(),
             homes: paths.cache.join("homes").join(project),
-            hidden: [&paths.config, &paths.state, &paths.cache].map(Clone::clone).into(),
+            hidden: self.services.own_folders(),
             readable: settings.readable.clone(),
             writable: settings.writable.clone(),
         };
@@ -107,7 +112,7 @@ impl Driver {
             inbox: Arc::clone(&self.services.inbox),
             log: Arc::clone(&self.log),
             session: self.conversation.session().into(),
-            project: workspace.root().to_string_lossy().into(),
+            project: self.admission.project.root().to_string_lossy().into(),
             asking: self.admission.asking,
             attended: self.admission.attended,
         });

@@ -1,9 +1,12 @@
 //! The one SQLite database. Every statement is in this module, one file for each group of tables.
 
 mod grants;
+mod pruning;
 mod runs;
 mod sessions;
 mod snapshots;
+mod transfers;
+mod worktrees;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -13,7 +16,8 @@ use rusqlite::{Connection, ErrorCode, Params, Row};
 use rusqlite_migration::{M, MigrationDefinitionError, Migrations};
 use yu_proto::Problem;
 
-pub use snapshots::{Change, Origin, TreeFile, TreeId, Version};
+pub use snapshots::{Change, FolderChange, Origin, TreeFile, TreeId, Version};
+pub use worktrees::Worktree;
 
 const MIGRATIONS: &[M<'static>] = &[M::up(include_str!("schema.sql"))];
 

@@ -74,6 +74,7 @@ impl Tables<'_> {
 fn read_run(row: &Row) -> Result<Run> {
     Ok(Run {
         run: row.get("id")?,
+        kind: row.get("kind")?,
         state: row.get("state")?,
         outcome: row.get("outcome")?,
         session: row.get("session")?,

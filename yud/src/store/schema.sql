@@ -17,7 +17,8 @@ CREATE TABLE runs (
     number INTEGER PRIMARY KEY,
     id TEXT NOT NULL UNIQUE,
     session TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
-    -- yu.v1.RunState and yu.v1.Outcome.
+    -- yu.v1.RunKind, yu.v1.RunState and yu.v1.Outcome. Only a task talks to the model.
+    kind INTEGER NOT NULL DEFAULT 1,
     state INTEGER NOT NULL,
     outcome INTEGER NOT NULL DEFAULT 0,
     title TEXT NOT NULL,
@@ -25,8 +26,16 @@ CREATE TABLE runs (
     hit INTEGER NOT NULL DEFAULT 0,
     miss INTEGER NOT NULL DEFAULT 0,
     output INTEGER NOT NULL DEFAULT 0,
-    usd REAL NOT NULL DEFAULT 0
+    usd REAL NOT NULL DEFAULT 0,
+    -- For an undo or an apply, the task whose changes it moves.
+    target TEXT REFERENCES runs (id) ON DELETE CASCADE,
+    -- Where a task works, if not in its session's workspace.
+    worktree TEXT REFERENCES worktrees,
+    -- Whether its changes have been forgotten.
+    pruned INTEGER NOT NULL DEFAULT 0
 ) STRICT;
+CREATE INDEX runs_by_target ON runs (target) WHERE target IS NOT NULL;
+CREATE INDEX runs_by_worktree ON runs (worktree) WHERE worktree IS NOT NULL;
 CREATE INDEX runs_by_state ON runs (state);
 CREATE INDEX runs_by_session ON runs (session);
 
@@ -72,6 +81,34 @@ CREATE TABLE changes (
     after_mode INTEGER
 ) STRICT;
 CREATE INDEX changes_by_run ON changes (run);
+
+-- The same for folders. A null mode is a folder that does not exist.
+CREATE TABLE folder_changes (
+    number INTEGER PRIMARY KEY,
+    run TEXT NOT NULL REFERENCES runs (id) ON DELETE CASCADE,
+    path BLOB NOT NULL,
+    before_mode INTEGER,
+    after_mode INTEGER
+) STRICT;
+CREATE INDEX folder_changes_by_run ON folder_changes (run);
+
+-- Copies of a workspace, each named after the run that it was made for.
+CREATE TABLE worktrees (
+    id TEXT PRIMARY KEY,
+    root BLOB NOT NULL,
+    -- The workspace that was copied.
+    origin BLOB NOT NULL,
+    -- The commit that was checked out there.
+    base TEXT,
+    -- The ignored paths that it borrows from there, each ended by a zero byte.
+    lent BLOB NOT NULL,
+    made_ms INTEGER NOT NULL,
+    removed INTEGER NOT NULL DEFAULT 0
+) STRICT;
+
+-- One row: when old records were last removed.
+CREATE TABLE pruning (done_ms INTEGER NOT NULL) STRICT;
+INSERT INTO pruning VALUES (unixepoch() * 1000);
 
 CREATE TABLE session_grants (
     session TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,

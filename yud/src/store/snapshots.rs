@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use git2::Oid;
 use rusqlite::Row;
+use rustix::fs::FileType;
 
 use super::{Result, StoreError, Tables, now_ms};
 
@@ -18,6 +19,12 @@ pub struct Version {
     pub mode: u32,
 }
 
+impl Version {
+    pub fn is_link(self) -> bool {
+        FileType::from_raw_mode(self.mode) == FileType::Symlink
+    }
+}
+
 /// A file going from one state to another; `None` is no file.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Change {
@@ -25,6 +32,14 @@ pub struct Change {
     pub path: PathBuf,
     pub before: Option<Version>,
     pub after: Option<Version>,
+}
+
+/// A folder going from one mode to another; `None` is no folder.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct FolderChange {
+    pub path: PathBuf,
+    pub before: Option<u32>,
+    pub after: Option<u32>,
 }
 
 /// What a run was doing when a change happened.
@@ -83,7 +98,7 @@ impl Tables<'_> {
     pub fn tree_files(&self, tree: TreeId) -> Result<Vec<(PathBuf, TreeFile)>> {
         self.all("SELECT * FROM tree_files WHERE tree = ?", [tree.0], |row| {
             let version = Version { blob: oid(&row.get::<_, Vec<u8>>("blob")?)?, mode: row.get("mode")? };
-            Ok((path(row)?, TreeFile { stamp: row.get("stamp")?, version }))
+            Ok((path(row, "path")?, TreeFile { stamp: row.get("stamp")?, version }))
         })
     }
 
@@ -129,14 +144,30 @@ impl Tables<'_> {
             let before = version(row, "before_blob", "before_mode")?;
             Ok((
                 origin,
-                Change { path: path(row)?, before, after: version(row, "after_blob", "after_mode")? },
+                Change { path: path(row, "path")?, before, after: version(row, "after_blob", "after_mode")? },
             ))
+        })
+    }
+
+    pub fn add_folder_change(&self, run: &str, change: &FolderChange) -> Result<()> {
+        self.execute(
+            "INSERT INTO folder_changes (run, path, before_mode, after_mode) VALUES (?, ?, ?, ?)",
+            (run, change.path.as_os_str().as_bytes(), change.before, change.after),
+        )?;
+        Ok(())
+    }
+
+    /// What a run did to folders, oldest first.
+    pub fn folder_changes(&self, run: &str) -> Result<Vec<FolderChange>> {
+        self.all("SELECT * FROM folder_changes WHERE run = ? ORDER BY number", [run], |row| {
+            let (before, after) = (row.get("before_mode")?, row.get("after_mode")?);
+            Ok(FolderChange { path: path(row, "path")?, before, after })
         })
     }
 }
 
-fn path(row: &Row) -> Result<PathBuf> {
-    Ok(OsString::from_vec(row.get("path")?).into())
+pub(super) fn path(row: &Row, column: &str) -> Result<PathBuf> {
+    Ok(OsString::from_vec(row.get(column)?).into())
 }
 
 fn version(row: &Row, blob: &str, mode: &str) -> Result<Option<Version>> {
@@ -144,6 +175,6 @@ fn version(row: &Row, blob: &str, mode: &str) -> Result<Option<Version>> {
     blob.map(|blob| Ok(Version { blob: oid(&blob)?, mode: row.get(mode)? })).transpose()
 }
 
-fn oid(bytes: &[u8]) -> Result<Oid> {
+pub(super) fn oid(bytes: &[u8]) -> Result<Oid> {
     Oid::from_bytes(bytes).map_err(|error| StoreError::Damaged(error.to_string()))
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use git2::{Odb, Oid};
+use git2::{ObjectType, Odb, Oid};
 
 use super::Workspace;
 use crate::store::{self, Store};
@@ -33,6 +33,17 @@ impl Blobs {
     pub fn read(&self, id: Oid) -> store::Result<Option<Vec<u8>>> {
         let own = self.store.read(|tables| tables.blob(id))?;
         Ok(own.or_else(|| Some(self.repository()?.read(id).ok()?.data().to_vec())))
+    }
+
+    pub fn has(&self, id: Oid) -> store::Result<bool> {
+        let own = self.store.read(|tables| tables.has_blob(id))?;
+        Ok(own || self.repository().is_some_and(|objects| objects.exists(id)))
+    }
+
+    pub fn add(&self, bytes: &[u8]) -> store::Result<Oid> {
+        let id = Oid::hash_object(ObjectType::Blob, bytes)
+            .map_err(|error| store::StoreError::Damaged(error.to_string()))?;
+        self.store.write(|tables| tables.add_blob(id, bytes)).map(|()| id)
     }
 
     /// Copies what only the repository holds, so that pruning it cannot take away an undo.

@@ -77,19 +77,7 @@ impl Changes {
     /// Puts the changes since the last report in the log, and returns them.
     pub fn report(&self) -> store::Result<Vec<Change>> {
         let changes = std::mem::take(&mut *self.unreported.lock());
-        let bytes = |version: Option<Version>| {
-            version
-                .map(|version| self.tree.blobs().read(version.blob).map(Option::unwrap_or_default))
-                .transpose()
-        };
-        for change in changes.iter().take(MAX_SHOWN_FILES) {
-            let (before, after) = (bytes(change.before)?, bytes(change.after)?);
-            let shown = block_in_place(|| diff::describe(&change.path, before.as_deref(), after.as_deref()));
-            self.log.append(Kind::FileChange(shown))?;
-        }
-        if let Some(more @ 1..) = changes.len().checked_sub(MAX_SHOWN_FILES) {
-            self.log.notice(NoticeKind::Info, format!("{more} more files changed."))?;
-        }
+        show(&self.tree, &self.log, &changes)?;
         Ok(changes)
     }
 
@@ -122,6 +110,22 @@ impl Changes {
     }
 }
 
+/// Puts `changes` in the log.
+pub fn show(tree: &Tree, log: &Log, changes: &[Change]) -> store::Result<()> {
+    let bytes = |version: Option<Version>| {
+        version.map(|version| tree.blobs().read(version.blob).map(Option::unwrap_or_default)).transpose()
+    };
+    for change in changes.iter().take(MAX_SHOWN_FILES) {
+        let (before, after) = (bytes(change.before)?, bytes(change.after)?);
+        let shown = block_in_place(|| diff::describe(&change.path, before.as_deref(), after.as_deref()));
+        log.append(Kind::FileChange(shown))?;
+    }
+    if let Some(more @ 1..) = changes.len().checked_sub(MAX_SHOWN_FILES) {
+        log.notice(NoticeKind::Info, format!("{more} more files changed."))?;
+    }
+    Ok(())
+}
+
 /// A run's recorded changes, oldest first.
 pub struct History(pub Vec<(Origin, Change)>);
 
@@ -141,16 +145,16 @@ impl History {
         files
     }
 
-    /// The files of the run's result. What only the gate's check created is the check's litter, not the run's work.
+    /// Like `by_file`, without what only the gate's check created: that is its litter, not the run's work.
+    pub fn work(&self) -> BTreeMap<PathBuf, Vec<Change>> {
+        let (by_calls, mut files) = (self.paths(Origin::Call), self.by_file());
+        files.retain(|path, stretches| by_calls.contains(path) || stretches[0].before.is_some());
+        files
+    }
+
+    /// The files of the run's result.
     pub fn files(&self) -> Vec<PathBuf> {
-        let by_calls = self.paths(Origin::Call);
-        let counts =
-            |path: &PathBuf, stretches: &[Change]| by_calls.contains(path) || stretches[0].before.is_some();
-        self.by_file()
-            .into_iter()
-            .filter(|(path, stretches)| counts(path, stretches))
-            .map(|(path, _)| path)
-            .collect()
+        self.work().into_keys().collect()
     }
 
     pub fn paths(&self, origin: Origin) -> BTreeSet<&PathBuf> {

@@ -217,11 +217,11 @@ impl Drop for Transaction<'_> {
     }
 }
 
-fn split(path: &Path) -> io::Result<(&Path, &OsStr)> {
+pub(super) fn split(path: &Path) -> io::Result<(&Path, &OsStr)> {
     path.parent().zip(path.file_name()).ok_or_else(|| io::Error::other("the workspace's folder is gone"))
 }
 
-fn set_mode(file: &File, mode: u32) -> io::Result<()> {
+pub(super) fn set_mode(file: &File, mode: u32) -> io::Result<()> {
     match file.set_permissions(Permissions::from_mode(mode)) {
         // The file is our own, so this is a file system without modes.
         Err(error) if matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::Unsupported) => Ok(()),
@@ -230,7 +230,7 @@ fn set_mode(file: &File, mode: u32) -> io::Result<()> {
 }
 
 /// Access lists and labels are extended attributes. Not all of them are ours to set.
-fn copy_attributes(from: &File, to: &File) {
+pub(super) fn copy_attributes(from: &File, to: &File) {
     let (mut names, mut value) = ([0; 4096], [0; 4096]);
     let length = at::flistxattr(from, &mut names[..]).unwrap_or(0);
     for name in names[..length].split(|&byte| byte == 0).filter(|name| !name.is_empty()) {

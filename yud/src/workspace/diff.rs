@@ -13,13 +13,11 @@ const MAX_SHOWN_BYTES: usize = 32 << 10;
 
 /// The event for a file going from `before` to `after`; `None` is no file.
 pub fn describe(path: &Path, before: Option<&[u8]>, after: Option<&[u8]>) -> FileChange {
-    let kind = match (before, after) {
-        (None, _) => ChangeKind::Created,
-        (_, None) => ChangeKind::Deleted,
-        (Some(_), Some(_)) => ChangeKind::Modified,
+    let mut shown = FileChange {
+        path: path.to_string_lossy().into(),
+        change: kind(before, after).into(),
+        ..FileChange::default()
     };
-    let mut shown =
-        FileChange { path: path.to_string_lossy().into(), change: kind.into(), ..FileChange::default() };
     let sides = [before.unwrap_or_default(), after.unwrap_or_default()];
     if sides.iter().any(|bytes| bytes.contains(&0)) {
         return shown;
@@ -40,6 +38,14 @@ pub fn describe(path: &Path, before: Option<&[u8]>, after: Option<&[u8]>) -> Fil
         shown.diff.push_str("…\n");
     }
     shown
+}
+
+pub(super) fn kind<T>(before: Option<T>, after: Option<T>) -> ChangeKind {
+    match (before, after) {
+        (None, _) => ChangeKind::Created,
+        (_, None) => ChangeKind::Deleted,
+        (Some(_), Some(_)) => ChangeKind::Modified,
+    }
 }
 
 #[cfg(test)]

@@ -8,16 +8,20 @@ mod files;
 #[cfg(test)]
 pub(crate) mod fixture;
 mod git_dirs;
+mod merge;
+pub mod patch;
 mod paths;
 mod root;
 mod seen;
 mod tree;
 mod walk;
+mod worktree;
 
 pub use blobs::Blobs;
-pub use changes::{Changes, History};
+pub use changes::{Changes, History, show};
 pub use commit::FileEdit;
 pub use files::{Files, Loaded, MAX_FILE_BYTES, Refusal};
+pub use merge::{Merged, Script};
 pub use root::Workspace;
 pub use seen::{Extent, Seen};
 pub use tree::{Fingerprint, Overrides, Tree, Trees, tracked};

@@ -49,6 +49,18 @@ impl Workspace {
         Ok(Self(Arc::new(Places { root, directory, home, git, hidden: Vec::new() })))
     }
 
+    /// The workspace that was once discovered at `root`, whatever has become a repository around it since.
+    pub fn at(root: &Path) -> Self {
+        let (directory, git) = (root.to_owned(), GitDirs::of(root));
+        Self(Arc::new(Places { root: root.into(), directory, home: None, git, hidden: Vec::new() }))
+    }
+
+    /// The same workspace in a copy at `root`, with the client in `directory`.
+    pub fn moved(&self, root: &Path, directory: PathBuf) -> Self {
+        let (home, git) = (self.0.home.clone(), GitDirs::of(root));
+        Self(Arc::new(Places { root: root.into(), directory, home, git, hidden: Vec::new() }))
+    }
+
     /// Puts `folders` out of every file tool's reach. One that the workspace lies inside is
     /// passed over: the rest of it is out of reach already.
     #[must_use]

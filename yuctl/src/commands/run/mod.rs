@@ -61,6 +61,9 @@ struct Options {
     /// Grant the model's requests without asking; other commands stay in the sandbox
     #[arg(long, short, conflicts_with = "ask")]
     yes: bool,
+    /// Work in a copy of your present files, until `yuctl apply` merges the result back
+    #[arg(long)]
+    worktree: bool,
 }
 
 impl Run {
@@ -99,6 +102,7 @@ impl From<Options> for RunOptions {
             check: options.check,
             command_timeout_seconds: options.command_timeout,
             sandbox: options.sandbox,
+            worktree: options.worktree,
             asking: match (options.ask, options.yes) {
                 (true, _) => Asking::Always,
                 (_, true) => Asking::Never,

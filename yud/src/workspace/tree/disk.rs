@@ -13,43 +13,22 @@ use std::time::{Duration, SystemTime};
 use git2::{ObjectType, Oid};
 
 use crate::store::{TreeFile, Version};
+use crate::workspace::Workspace;
 use crate::workspace::blobs::MAX_KEPT_BYTES;
-use crate::workspace::{Workspace, walker};
 
 /// Folders that tools fill, which are no part of anyone's work even where nothing ignores them.
 const GENERATED_NAMES: &[&str] = &["__pycache__", "node_modules"];
 const GENERATED_MARKERS: &[&str] = &["CACHEDIR.TAG", "pyvenv.cfg"];
 
-#[derive(Default)]
-pub struct Listing {
-    pub files: Vec<PathBuf>,
-    pub folders: Vec<PathBuf>,
+pub fn is_generated(folder: &Path) -> bool {
+    GENERATED_NAMES.iter().any(|name| folder.ends_with(name))
+        || GENERATED_MARKERS.iter().any(|marker| folder.join(marker).exists())
 }
 
-/// All that counts, without entering the `skipped` folders. Paths are relative to the root.
-pub fn list(workspace: &Workspace, skipped: HashSet<PathBuf>) -> Listing {
-    let place = workspace.clone();
-    let wanted = move |entry: &ignore::DirEntry| {
-        let path = entry.path();
-        let unwanted_folder = || {
-            path.strip_prefix(place.root()).is_ok_and(|relative| skipped.contains(relative))
-                || place.hides(path)
-                || GENERATED_NAMES.iter().any(|name| entry.file_name() == *name)
-                || GENERATED_MARKERS.iter().any(|marker| path.join(marker).exists())
-        };
-        entry.file_name() != ".git"
-            && !(entry.file_type().is_some_and(|kind| kind.is_dir()) && unwanted_folder())
-    };
-    let mut listing = Listing::default();
-    // An `.ignore` file only tidies searches: git still shows what it names.
-    for entry in walker(workspace.root()).ignore(false).filter_entry(wanted).build().flatten() {
-        let Ok(path) = entry.path().strip_prefix(workspace.root()) else { continue };
-        match entry.file_type() {
-            Some(kind) if kind.is_dir() => listing.folders.push(path.into()),
-            _ => listing.files.push(path.into()),
-        }
-    }
-    listing
+/// The mode of the folder at `path`, if one is there and no link leads to it.
+pub fn folder_mode(root: &Path, path: &Path) -> Option<u32> {
+    let metadata = root.join(path).symlink_metadata().ok()?;
+    (metadata.is_dir() && Reachable::default().check(root, path)).then(|| metadata.mode())
 }
 
 /// The paths in git's index, which count even where an ignore rule matches them.

@@ -8,7 +8,6 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
-use rustix::fs::FileType;
 use tokio::task::block_in_place;
 
 use super::Tree;
@@ -33,14 +32,14 @@ impl Tree {
             let overridden = overrides.iter().filter_map(|(path, version)| Some((path, (*version)?)));
             let mut files: Vec<_> = present.chain(overridden).collect();
             // Links come last, so that nothing is written through one.
-            files.sort_by_key(|(path, version)| (is_link(*version), *path));
+            files.sort_by_key(|(path, version)| (version.is_link(), *path));
             for (path, version) in files {
                 let copy = to.join(path);
-                if path.ancestors().skip(1).any(|folder| is_link(version) && to.join(folder).is_symlink()) {
+                if path.ancestors().skip(1).any(|folder| version.is_link() && to.join(folder).is_symlink()) {
                     continue;
                 }
                 fs::create_dir_all(copy.parent().unwrap_or(to))?;
-                if overrides.contains_key(path) || is_link(version) {
+                if overrides.contains_key(path) || version.is_link() {
                     self.write_version(&copy, version)?;
                 } else {
                     fs::copy(root.join(path), copy)?;
@@ -54,7 +53,7 @@ impl Tree {
         let bytes = self.blobs.read(version.blob).map_err(io::Error::other)?;
         let bytes =
             bytes.ok_or_else(|| io::Error::other(format!("{} was too large to keep", path.display())))?;
-        if is_link(version) {
+        if version.is_link() {
             return symlink(OsStr::from_bytes(&bytes), path);
         }
         fs::write(path, bytes)?;
@@ -75,8 +74,4 @@ impl Tree {
             && !self.workspace.hides(&real)
             && !copy.join(path).exists()
     }
-}
-
-fn is_link(version: Version) -> bool {
-    FileType::from_raw_mode(version.mode) == FileType::Symlink
 }

@@ -8,12 +8,10 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use super::disk;
-use super::watch::Watch;
-use crate::store::{self, Change, Tables, TreeFile, TreeId, Version};
+use super::folders::{Folders, Listing, Visit, Visits};
+use crate::store::{self, Change, FolderChange, Tables, TreeFile, TreeId, Version};
 use crate::workspace::{Blobs, Workspace};
 
-/// Up to this many files, looking at each one's metadata takes a millisecond or two and needs no watcher.
-const WATCH_ABOVE_FILES: usize = 1000;
 /// Once one refresh has copied this much, it leaves to git what git already holds.
 const COPY_BYTES: usize = 128 << 20;
 /// Copies are committed in parts, so that other runs do not wait for the database.
@@ -41,23 +39,28 @@ pub enum Scope<'a> {
     Everywhere,
 }
 
+/// The files and the folders that a refresh is to look at.
+type Suspects = (BTreeSet<PathBuf>, Visits);
+
+#[derive(PartialEq, Eq)]
+enum Newcomer {
+    Created,
+    /// It was there before, ignored.
+    Revealed,
+}
+
 pub struct Index {
     id: TreeId,
     workspace: Workspace,
     blobs: Blobs,
     files: HashMap<PathBuf, TreeFile>,
-    /// The folders that are listed for new files, with their stamps. Empty before the first refresh.
-    folders: HashMap<PathBuf, Option<i64>>,
+    pub folders: Folders,
     /// Files that count although no listing shows them, so every refresh looks at them.
     pinned: HashSet<PathBuf>,
     /// Paths without a settled stamp, which the next refresh looks at again.
     unsettled: HashSet<PathBuf>,
     unsaved: HashSet<PathBuf>,
     fingerprint: Fingerprint,
-    watch: Option<Watch>,
-    /// Where a watcher may keep its marker. Taken by the one attempt to start it.
-    scratch: Option<PathBuf>,
-    refreshed: SystemTime,
 }
 
 impl Index {
@@ -69,17 +72,14 @@ impl Index {
         files.iter().for_each(|(path, file)| fingerprint.toggle(path, file.version));
         Ok(Self {
             id,
+            folders: Folders::new(workspace.clone(), scratch),
             workspace,
             blobs,
             files,
-            folders: HashMap::new(),
             pinned: HashSet::new(),
             unsettled: HashSet::new(),
             unsaved: HashSet::new(),
             fingerprint,
-            watch: None,
-            scratch: Some(scratch),
-            refreshed: SystemTime::UNIX_EPOCH,
         })
     }
 
@@ -91,69 +91,83 @@ impl Index {
         self.files.iter().map(|(path, file)| (path, file.version))
     }
 
+    pub fn version(&self, path: &Path) -> Option<Version> {
+        self.files.get(path).map(|file| file.version)
+    }
+
     /// What the known folders hold that does not count, shallowest first.
     pub fn unlisted(&self) -> impl Iterator<Item = PathBuf> {
-        let mut folders: Vec<_> = self.folders.keys().collect();
-        folders.sort_by_key(|folder| (folder.components().count(), *folder));
-        let entries = folders.into_iter().flat_map(|folder| {
-            let entries =
-                std::fs::read_dir(self.workspace.root().join(folder)).into_iter().flatten().flatten();
-            entries.map(|entry| folder.join(entry.file_name()))
-        });
-        entries.filter(|path| !self.files.contains_key(path) && !self.folders.contains_key(path))
+        let mut paths: Vec<_> =
+            self.folders.left_out().filter(|path| !self.files.contains_key(*path)).collect();
+        paths.sort_by_key(|path| (path.components().count(), *path));
+        paths.into_iter().cloned()
     }
 
     pub fn is_watched(&self) -> bool {
-        self.watch.is_some()
+        self.folders.watch.is_some()
     }
 
     /// Gives up on a watcher that missed something, as happens on network file systems.
     pub fn stop_watching(&mut self) {
-        self.watch = None;
+        self.folders.watch = None;
+    }
+
+    /// Makes `paths` count, ignored or not. To come into view is no change.
+    pub fn follow(&mut self, paths: &[PathBuf]) -> store::Result<()> {
+        let unknown = paths.iter().filter(|path| !self.files.contains_key(*path));
+        let newcomers: Vec<_> = unknown.filter(|path| self.pinned.insert((*path).clone())).collect();
+        for folder in folders_above(paths) {
+            if self.folders.leaves_out(folder) {
+                self.folders.adopt(folder);
+            }
+        }
+        let revealed = newcomers.into_iter().filter(|path| self.folders.leaves_out(path)).cloned().collect();
+        self.examine(revealed).map(drop)
     }
 
     /// Brings the index up to date, and returns what differed, by path. The bytes are stored; call `save` for the rest.
     pub fn refresh(&mut self, scope: Scope) -> store::Result<Vec<Change>> {
-        let started = SystemTime::now();
-        let suspects = match scope {
-            Scope::Only(paths) => {
-                self.pinned.extend(paths.iter().filter(|path| !self.files.contains_key(*path)).cloned());
-                return self.examine(paths.iter().cloned().collect());
-            }
+        let first = !self.folders.is_listed();
+        let (mut suspects, visits) = match scope {
+            Scope::Only(paths) => return self.refresh_only(paths),
+            _ if first => Suspects::default(),
             Scope::Touched => self.touched().unwrap_or_else(|| self.sweep()),
             Scope::Everywhere => self.sweep(),
         };
-        let (folders, mut files): (BTreeSet<_>, BTreeSet<_>) =
-            suspects.into_iter().partition(|path| self.folders.contains_key(path));
         self.unsettled.clear();
+        suspects.iter().for_each(|path| self.folders.suspect_rules(path));
+        let listing = self.folders.list(visits);
+        // Until a watcher has started, nothing says which files it would have missed.
+        let doubts_all = self.folders.watch_if_large(self.files.len().max(listing.files.len())) || first;
+        let mut strays = Vec::new();
+        if doubts_all || !listing.doubted.is_empty() || !listing.dropped.is_empty() {
+            let mut doubted = Vec::new();
+            for (path, folder) in self.files.keys().filter_map(|path| Some((path, path.parent()?))) {
+                if listing.dropped.contains(folder) || (first && !self.folders.contains(folder)) {
+                    strays.push(path.clone());
+                } else if doubts_all || listing.doubted.contains(folder) {
+                    doubted.push(path);
+                }
+            }
+            suspects.extend(self.restamped(doubted.into_iter()).into_iter().chain(strays.iter().cloned()));
+        }
+        let newcomers = self.newcomers(&listing);
+        suspects.extend(newcomers.keys().cloned());
 
-        // A folder that was removed or replaced may have taken any number of files with it.
-        let mut relist = self.folders.is_empty() || folders.iter().any(|folder| !self.is_folder(folder));
-        if !relist && !folders.is_empty() {
-            let on_the_way: HashSet<_> = folders.iter().flat_map(|folder| folder.ancestors()).collect();
-            let skipped = self
-                .folders
-                .keys()
-                .filter(|folder| !on_the_way.contains(folder.as_path()))
-                .cloned()
-                .collect();
-            let listed = self.list(skipped);
-            files.extend(listed.into_iter().filter(|path| !self.files.contains_key(path)));
-        }
-        let mut changes = if relist { Vec::new() } else { self.examine(std::mem::take(&mut files))? };
-        relist |= changes.iter().any(|change| is_ignore_file(&change.path));
-        if relist {
-            files.extend(self.list_everything());
-            changes.extend(self.examine(files)?);
-            changes.sort_by(|a, b| a.path.cmp(&b.path));
-        }
-        if changes.iter().any(|change| is_ignore_file(&change.path)) {
-            // A file that only stopped being ignored was not created, and an undo must not delete it.
-            changes
-                .retain(|change| change.before.is_some() || self.changed_since(&change.path, self.refreshed));
-        }
-        self.refreshed = started;
+        let mut changes = self.examine(suspects)?;
+        // A file that was ignored until now was not created, and an undo must not delete it.
+        changes.retain(|change| newcomers.get(&change.path) != Some(&Newcomer::Revealed));
+        self.pinned.retain(|path| !listing.files.contains(path));
+        // A file that counts although it is ignored is followed one by one, or it would seem deleted.
+        let tracked = newcomers.into_keys().filter(|path| !listing.files.contains(path));
+        let unlisted = listing.left_out.into_iter().chain(strays).chain(tracked);
+        self.pinned.extend(unlisted.filter(|path| self.files.contains_key(path)));
         Ok(changes)
+    }
+
+    /// What the refreshes since the last call found had happened to folders.
+    pub fn take_folder_changes(&mut self) -> Vec<FolderChange> {
+        std::mem::take(&mut self.folders.changes)
     }
 
     pub fn save(&mut self, tables: &Tables) -> store::Result<()> {
@@ -172,86 +186,66 @@ impl Index {
         metadata.is_ok_and(|metadata| disk::settled_stamp(&metadata, moment).is_none())
     }
 
-    fn is_folder(&self, path: &Path) -> bool {
-        self.workspace.root().join(path).symlink_metadata().is_ok_and(|metadata| metadata.is_dir())
+    /// The files that count from now on. When the root's rules are read, that includes those which git tracks against them.
+    fn newcomers(&self, listing: &Listing) -> HashMap<PathBuf, Newcomer> {
+        let tracked =
+            listing.doubted.contains(Path::new("")).then(|| disk::tracked(&self.workspace)).flatten();
+        let tracked = tracked.iter().flatten().filter(|path| !listing.files.contains(*path));
+        let tracked = tracked.filter(|path| self.folders.leaves_out(path));
+        let unknown = listing.files.iter().chain(tracked).filter(|path| !self.files.contains_key(*path));
+        let kind = |path: &PathBuf| {
+            let was_unseen = listing.revealed.contains(path) || !listing.files.contains(path);
+            if was_unseen && !self.pinned.contains(path) { Newcomer::Revealed } else { Newcomer::Created }
+        };
+        unknown.map(|path| (path.clone(), kind(path))).collect()
     }
 
-    /// The known files and folders to look at, according to the watcher.
-    fn touched(&mut self) -> Option<Vec<PathBuf>> {
-        let touched = self.watch.as_mut()?.suspects()?;
-        // A folder that was itself touched may be another one now, with other files and no watch.
-        if touched.iter().any(|path| self.folders.contains_key(path)) {
-            self.folders.clear();
-            return None;
+    fn refresh_only(&mut self, paths: &[PathBuf]) -> store::Result<Vec<Change>> {
+        folders_above(paths).into_iter().for_each(|folder| _ = self.folders.note(folder));
+        for path in paths {
+            if self.folders.note(path) {
+                self.pinned.remove(path);
+            }
+            self.folders.suspect_rules(path);
         }
-        let mut suspects: Vec<_> =
+        self.examine(paths.iter().cloned().collect())
+    }
+
+    /// Where to look, according to the watcher.
+    fn touched(&mut self) -> Option<Suspects> {
+        let touched = self.folders.watch.as_mut()?.suspects()?;
+        let mut files: BTreeSet<_> =
             self.unsettled.iter().cloned().chain(self.restamped(self.pinned.iter())).collect();
+        let mut visits = Visits::new();
+        let is_folder = |path: &Path| self.workspace.root().join(path).is_dir();
         for path in touched {
             let known = self.files.contains_key(&path);
-            if !known || self.is_folder(&path) {
-                suspects.extend(
-                    path.parent().filter(|folder| self.folders.contains_key(*folder)).map(Path::to_owned),
-                );
+            if let Some(parent) = path.parent().filter(|_| !known || is_folder(&path)) {
+                visits.entry(parent.into()).or_default();
             }
-            suspects.extend(known.then_some(path));
+            // A folder that was itself touched may be another one now, with other files and no watch.
+            if self.folders.contains(&path) {
+                visits.entry(path.clone()).or_default().deep = true;
+            }
+            files.extend(known.then_some(path));
         }
-        Some(suspects)
+        Some((files, visits))
     }
 
-    /// The known files and folders whose metadata changed. A new file changes its folder's.
-    fn sweep(&self) -> Vec<PathBuf> {
+    /// Where to look, according to the metadata of every file and folder.
+    fn sweep(&self) -> Suspects {
         let files = self.files.iter().map(|(path, file)| (path, file.stamp));
-        let folders = self.folders.iter().map(|(path, stamp)| (path, *stamp));
         let absent =
             self.pinned.iter().filter(|path| !self.files.contains_key(*path)).map(|path| (path, None));
-        disk::restamped(self.workspace.root(), &files.chain(folders).chain(absent).collect::<Vec<_>>())
+        let files = disk::restamped(self.workspace.root(), &files.chain(absent).collect::<Vec<_>>());
+        let visits = self.folders.restamped().into_iter().map(|folder| (folder, Visit::default()));
+        (files.into_iter().collect(), visits.collect())
     }
 
     fn restamped<'a>(&self, paths: impl Iterator<Item = &'a PathBuf>) -> Vec<PathBuf> {
         let stamps: Vec<_> =
             paths.map(|path| (path, self.files.get(path).and_then(|file| file.stamp))).collect();
         disk::restamped(self.workspace.root(), &stamps)
-    }
-
-    /// Lists the whole tree afresh, and returns every file that needs a look.
-    fn list_everything(&mut self) -> Vec<PathBuf> {
-        self.folders.clear();
-        let listed: HashSet<_> = self.list(HashSet::new()).into_iter().collect();
-        // A file that became ignored is still followed, or it would seem deleted.
-        let counted = disk::tracked(&self.workspace).into_iter().flatten().chain(self.files.keys().cloned());
-        self.pinned = counted.filter(|path| !listed.contains(path) && !self.is_folder(path)).collect();
-        let gone = self.files.keys().filter(|path| !listed.contains(*path));
-        self.restamped(listed.iter().chain(&self.pinned).chain(gone))
-    }
-
-    /// Lists all folders but the `skipped`, which makes them known, and returns their files.
-    fn list(&mut self, skipped: HashSet<PathBuf>) -> Vec<PathBuf> {
-        let looked = SystemTime::now();
-        let listing = disk::list(&self.workspace, skipped);
-        if self.folders.is_empty()
-            && listing.files.len() > WATCH_ABOVE_FILES
-            && let Some(scratch) = self.scratch.take()
-        {
-            let started = Watch::start(self.workspace.root(), &scratch);
-            self.watch =
-                started.inspect_err(|error| tracing::warn!(%error, "cannot watch; sweeping instead")).ok();
-        }
-        for folder in listing.folders {
-            if !self.folders.contains_key(&folder)
-                && self.watch.as_mut().is_some_and(|watch| watch.add(&folder).is_err())
-            {
-                self.stop_watching();
-            }
-            // Stamped after the watch begins, so that a file made since the listing is caught by one or the other.
-            let metadata = self.workspace.root().join(&folder).symlink_metadata().ok();
-            let stamp = metadata.and_then(|metadata| disk::settled_stamp(&metadata, looked));
-            self.unsettled.extend(stamp.is_none().then(|| folder.clone()));
-            self.folders.insert(folder, stamp);
-        }
-        for path in &listing.files {
-            self.pinned.remove(path);
-        }
-        listing.files
     }
 
     /// Reads `paths`, keeps their bytes, and returns those whose state differs from the index.
@@ -302,6 +296,7 @@ impl Index {
     }
 }
 
-fn is_ignore_file(path: &Path) -> bool {
-    path.file_name().is_some_and(|name| name == ".gitignore")
+/// The folders on the way to `paths`, outermost first.
+fn folders_above(paths: &[PathBuf]) -> BTreeSet<&Path> {
+    paths.iter().flat_map(|path| path.ancestors().skip(1)).collect()
 }

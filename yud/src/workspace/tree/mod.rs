@@ -5,12 +5,13 @@
 
 mod disk;
 mod export;
+mod folders;
 mod index;
 mod watch;
 
 use std::collections::{BTreeSet, VecDeque};
-use std::path::PathBuf;
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, SystemTime};
 
 use tokio::sync::{MappedMutexGuard, Mutex, MutexGuard, Notify};
@@ -18,12 +19,13 @@ use tokio::task::block_in_place;
 use tokio::time::Instant;
 
 pub use disk::tracked;
+pub(super) use disk::{examine, folder_mode};
 pub use export::Overrides;
 pub use index::Fingerprint;
 use index::{Index, Scope};
 
 use super::{Blobs, Workspace};
-use crate::store::{self, Change, Origin, Store};
+use crate::store::{self, Change, Origin, Store, Version};
 
 /// How long a command has the tree to itself.
 const TURN: Duration = Duration::from_secs(5);
@@ -55,6 +57,7 @@ impl Trees {
                 state: Mutex::default(),
                 turn_ended: Notify::new(),
                 in_background: parking_lot::Mutex::default(),
+                owner: OnceLock::new(),
             })
         });
         recent.push_front(Arc::clone(&tree));
@@ -64,6 +67,17 @@ impl Trees {
             Arc::strong_count(tree) > 1 || idle <= IDLE_TREES
         });
         tree
+    }
+
+    /// Lets go of the trees that no run is in.
+    pub fn drop_idle(&self) {
+        self.recent.lock().retain(|tree| Arc::strong_count(tree) > 1);
+    }
+
+    /// Runs `work` if no tree is in memory, and lets none be loaded meanwhile.
+    pub fn while_none<T>(&self, work: impl FnOnce() -> T) -> Option<T> {
+        let recent = self.recent.lock();
+        recent.is_empty().then(work)
     }
 }
 
@@ -75,6 +89,8 @@ pub struct Tree {
     turn_ended: Notify,
     /// The runs that have started background jobs.
     pub(super) in_background: parking_lot::Mutex<BTreeSet<String>>,
+    /// The run that a worktree was made for.
+    owner: OnceLock<String>,
 }
 
 struct State {
@@ -95,6 +111,15 @@ impl Tree {
         &self.blobs
     }
 
+    pub fn workspace(&self) -> &Workspace {
+        &self.workspace
+    }
+
+    /// From now on all that changes here is `run`'s, also between its commands and after its end.
+    pub fn dedicate(&self, run: &str) {
+        self.owner.get_or_init(|| run.into());
+    }
+
     /// Looks at every file, trusting no watcher, and returns the tree's fingerprint.
     ///
     /// What the watcher missed belongs to `claim`'s run if it was written after the time given.
@@ -108,10 +133,12 @@ impl Tree {
                 if missed.iter().any(|change| !state.index.changed_since(&change.path, now)) {
                     state.index.stop_watching();
                 }
+                let owner = self.owner.get().map(String::as_str);
                 missed.retain(|change| {
-                    claim.is_some_and(|(_, since)| state.index.changed_since(&change.path, since))
+                    owner.is_some()
+                        || claim.is_some_and(|(_, since)| state.index.changed_since(&change.path, since))
                 });
-                let owner = claim.map(|(run, _)| (run, Origin::Call));
+                let owner = claim.map(|(run, _)| run).or(owner).map(|run| (run, Origin::Call));
                 self.record(&mut state.index, owner.as_slice(), &missed)?;
             }
             Ok(state.index.fingerprint())
@@ -157,10 +184,21 @@ impl Tree {
         paths: &[PathBuf],
         write: impl FnOnce() -> T,
     ) -> store::Result<(T, Vec<Change>)> {
+        self.rewrite(run, paths, |_| write()).await
+    }
+
+    /// Like `write`, for one who needs to know the state of each path first. Its bytes are then stored.
+    pub(super) async fn rewrite<T>(
+        &self,
+        run: &str,
+        paths: &[PathBuf],
+        write: impl FnOnce(&dyn Fn(&Path) -> Option<Version>) -> T,
+    ) -> store::Result<(T, Vec<Change>)> {
         let mut state = self.state().await?;
         block_in_place(|| {
+            state.index.follow(paths)?;
             self.refresh_for_turns(&mut state, Scope::Only(paths), None)?;
-            let written = write();
+            let written = write(&|path| state.index.version(path));
             let changes = state.index.refresh(Scope::Only(paths))?;
             self.record(&mut state.index, &[(run, Origin::Call)], &changes)?;
             Ok((written, changes))
@@ -194,6 +232,9 @@ impl Tree {
             turn.changes.extend(changes);
             return Ok(());
         }
+        if let Some(run) = self.owner.get() {
+            return self.record(&mut state.index, &[(run, Origin::Call)], &changes);
+        }
         let suspects: Vec<_> = match state.turns.as_slice() {
             [] => self.in_background.lock().iter().cloned().collect(),
             turns => turns.iter().map(|turn| turn.run.clone()).collect(),
@@ -204,7 +245,8 @@ impl Tree {
 
     /// Saves the index and the changes together, so that a crash cannot part them.
     fn record(&self, index: &mut Index, owners: &[(&str, Origin)], changes: &[Change]) -> store::Result<()> {
-        if index.is_saved() {
+        let folders = index.take_folder_changes();
+        if index.is_saved() && (folders.is_empty() || owners.is_empty()) {
             return Ok(());
         }
         if !owners.is_empty() {
@@ -214,6 +256,9 @@ impl Tree {
         self.blobs.store().write(|tables| {
             for (run, origin) in owners {
                 changes.iter().try_for_each(|change| tables.add_change(run, *origin, change))?;
+                if *origin != Origin::Contested {
+                    folders.iter().try_for_each(|change| tables.add_folder_change(run, change))?;
+                }
             }
             index.save(tables)
         })

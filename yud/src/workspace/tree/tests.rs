@@ -7,7 +7,7 @@ use super::*;
 
 struct Fixture {
     root: TempDir,
-    _scratch: TempDir,
+    scratch: TempDir,
     tree: Arc<Tree>,
 }
 
@@ -20,7 +20,7 @@ impl Fixture {
         shell(&root, setup);
         let workspace = Workspace::discover(root.path(), None).unwrap();
         let tree = Trees::new(Store::with_runs(&["a", "b"]), scratch.path().into()).get(&workspace);
-        Self { root, _scratch: scratch, tree }
+        Self { root, scratch, tree }
     }
 
     async fn command(&self, run: &str, script: &str) -> String {
@@ -36,6 +36,14 @@ impl Fixture {
             _ => format!("~{}", change.path.display()),
         };
         self.tree.end_turn(run).await.unwrap().0.iter().map(marked).collect::<Vec<_>>().join(" ")
+    }
+
+    /// Until its stamp has settled, a file is looked at whatever the watcher says.
+    async fn settle(&self, path: &str) {
+        while self.tree.state().await.unwrap().index.changed_since(path.as_ref(), SystemTime::now()) {
+            tokio::task::yield_now().await;
+        }
+        self.tree.survey(None).await.unwrap();
     }
 
     /// Makes the running commands look as if they had outlasted their turns.
@@ -108,6 +116,88 @@ async fn ignoring_a_file_neither_deletes_nor_hides_it() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn a_file_that_stops_being_ignored_was_not_created() {
+    let setup = "git init -q; printf 'a\\nout/\\n' > .gitignore; echo b > .git/info/exclude
+        mkdir out env x; touch a b out/c env/pyvenv.cfg env/d x/e";
+    let commands = [
+        ("echo 2 > a; touch out/new; : > .gitignore; mv x y", "~.gitignore -x/e +y/e"),
+        (": > .git/info/exclude; rm env/pyvenv.cfg; touch made", "+made"),
+        ("rm a b out/c env/d", "-a -b -env/d -out/c"),
+    ];
+    check(setup, &commands).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn an_ignored_file_that_counts_is_followed_through_its_deletion() {
+    let setup = "git init -q; echo a > .gitignore; touch a; git add -f a";
+    check(setup, &[("rm a", "-a"), ("touch a", "+a")]).await;
+    let fixture =
+        Fixture::new("git init -q; echo out > .gitignore; mkdir out; touch out/a; git add -f out/a", 1100);
+    fixture.settle("out/a").await;
+    assert_eq!(fixture.command("a", "echo 2 > out/a").await, "~out/a");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn git_s_own_commands_are_followed_into_submodules_and_through_filters() {
+    let setup = "git() { command git -c user.name=a -c user.email=a@b -c protocol.file.allow=always \"$@\"; }
+        git init -q -b main; git init -q nested; echo 1 > nested/a; git -C nested add .; git -C nested commit -qm 1
+        git submodule -q add ./nested sub; git config core.autocrlf true; git config user.name a
+        git config user.email a@b; echo 1 > a; git add a 2> /dev/null; git commit -qm 1
+        git checkout -qb other; mkdir d; echo 1 > d/b; git add d 2> /dev/null; git commit -qm 2; echo 1 > loose";
+    let commands = [
+        ("git checkout -q main", "-d/b"),
+        ("rm a; git checkout -q a", "~a"),
+        ("echo 2 > sub/a; echo 2 > nested/a", "~nested/a ~sub/a"),
+        ("git -C sub checkout -q a", "~sub/a"),
+        ("echo 2 > a", "~a"),
+        ("git stash -q 2> /dev/null", "~a"),
+        ("git clean -qf loose", "-loose"),
+        ("rm -rf sub nested", "-nested/a -sub/a"),
+    ];
+    check(setup, &commands).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn after_an_overflow_all_is_found_and_watched_again() {
+    let fixture = Fixture::new("mkdir x; echo 1 > x/a; echo 1 > b", 1100);
+    fixture.tree.begin_turn("a", Origin::Call).await.unwrap();
+    shell(&fixture.root, "rm -r x; mkdir x; echo 2 > x/a; echo 2 > b");
+    fixture.tree.state().await.unwrap().index.folders.watch.as_ref().unwrap().overflow();
+    assert_eq!(fixture.end("a").await, "~b ~x/a");
+    fixture.settle("x/a").await;
+    assert_eq!(fixture.command("a", "echo 3 > x/a").await, "~x/a");
+    assert!(fixture.tree.state().await.unwrap().index.is_watched());
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_large_tree_whose_watcher_cannot_start_is_swept() {
+    let fixture = Fixture::new("", 1100);
+    fs::remove_dir(&fixture.scratch).unwrap();
+    assert_eq!(fixture.command("a", "echo 1 > pad/7; mkdir x; touch x/a").await, "~pad/7 +x/a");
+    assert!(!fixture.tree.state().await.unwrap().index.is_watched());
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_folder_coming_or_going_costs_no_look_at_the_rest() {
+    // No watcher sees a write through the hidden name, so only a look at every file would.
+    let fixture =
+        Fixture::new("echo hidden/ > .gitignore; mkdir hidden x; ln pad/7 hidden/a; touch x/a", 1100);
+    fixture.settle("x/a").await;
+    let script = "echo 2 > hidden/a; rm -r x; mkdir -p y/z; echo out > y/.gitignore";
+    assert_eq!(fixture.command("a", script).await, "-x/a +y/.gitignore");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn writing_an_ignored_file_does_not_make_it_another_runs_creation() {
+    let fixture = Fixture::new("printf '.env\\nkey\\n' > .gitignore; echo 1 > .env; echo 1 > key", 0);
+    fixture.tree.begin_turn("a", Origin::Call).await.unwrap();
+    let write = || shell(&fixture.root, "echo 2 > .env; : > .gitignore");
+    let ((), changes) = fixture.tree.write("b", &[".env".into(), ".gitignore".into()], write).await.unwrap();
+    assert!(changes.len() == 2 && changes.iter().all(|change| change.before.is_some()));
+    assert_eq!(fixture.end("a").await, "");
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn what_the_user_does_between_commands_is_nobodys() {
     let fixture = Fixture::new("echo 1 > a", 0);
     let start = fixture.tree.survey(None).await.unwrap();
@@ -121,10 +211,7 @@ async fn what_the_user_does_between_commands_is_nobodys() {
 #[tokio::test(flavor = "multi_thread")]
 async fn a_survey_finds_what_the_watcher_cannot_see() {
     let fixture = Fixture::new("echo hidden/ > .gitignore; mkdir hidden; echo 1 > a; ln a hidden/a", 1100);
-    // Until its stamp has settled, the file is looked at whatever the watcher says.
-    while fixture.tree.state().await.unwrap().index.changed_since("a".as_ref(), SystemTime::now()) {
-        tokio::task::yield_now().await;
-    }
+    fixture.settle("a").await;
     let (before, since) = (fixture.tree.survey(None).await.unwrap(), SystemTime::now());
     assert_eq!(fixture.command("a", "echo 2 > hidden/a").await, "");
     assert_ne!(fixture.tree.survey(Some(("a", since))).await.unwrap(), before);

@@ -56,11 +56,26 @@ impl Watch {
             .or_else(|error| if folder.exists() { Err(error) } else { Ok(()) })
     }
 
+    pub fn remove(&mut self, folder: &Path) {
+        // The kernel has already dropped the watch of a folder that was deleted.
+        let _ = self.watcher.unwatch(&self.root.join(folder));
+    }
+
     /// Every path touched since the last call, or `None` if some may be missing.
     pub fn suspects(&mut self) -> Option<Vec<PathBuf>> {
+        // A marker that came too late for the last call says nothing about this one.
+        self.marker_seen.try_iter().for_each(drop);
         let touched = rustix::io::pwrite(self.marker.as_file(), b".", 0).is_ok();
         let complete = touched && self.marker_seen.recv_timeout(PATIENCE).is_ok();
         let paths = self.suspects.lock().replace(HashSet::new()).filter(|_| complete)?;
         Some(paths.iter().filter_map(|path| Some(path.strip_prefix(&self.root).ok()?.to_owned())).collect())
+    }
+}
+
+#[cfg(test)]
+impl Watch {
+    /// Does what an overflow of the kernel's queue does.
+    pub fn overflow(&self) {
+        *self.suspects.lock() = None;
     }
 }

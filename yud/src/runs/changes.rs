@@ -1,0 +1,111 @@
+//! Showing, undoing and applying what a run did to files.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use yu_proto::Problem;
+use yu_proto::v1::event::Kind;
+use yu_proto::v1::{DiffRequest, Event, Run, RunKind, RunState, Started};
+
+use super::retention::KEPT_DAYS;
+use super::transfer::Transfer;
+use super::{Runs, Services};
+use crate::store;
+use crate::workspace::patch::{Binaries, FilePatch};
+use crate::workspace::{History, Tree, Workspace};
+
+impl Runs {
+    /// Each file's patch is worked out when it is asked for, which may block.
+    pub async fn diff(
+        &self,
+        request: DiffRequest,
+    ) -> Result<impl Iterator<Item = Result<FilePatch, Problem>> + use<>, Problem> {
+        let (services, run) = (&self.services, self.find(&request.run)?);
+        // Nothing is pruned while a tree is held.
+        let tree = services.tree_at(run.workspace.as_ref());
+        services.expect_unpruned(&run.run)?;
+        let _transferring = services.transferring.lock().await;
+        let worktree = services.store.read(|tables| tables.worktree_of(&run.run))?;
+        if let Some(worktree) = worktree.filter(|_| run.state() == RunState::Ended) {
+            services.catch_up(&worktree).await?;
+        }
+        let files = History(services.store.read(|tables| tables.changes(&run.run))?).work();
+        let binaries = if request.binary { Binaries::Encoded } else { Binaries::Named };
+        Ok(files
+            .into_iter()
+            .map(move |(path, stretches)| FilePatch::new(tree.blobs(), &path, &stretches, binaries)))
+    }
+
+    /// Starts an undo, and returns its first event.
+    pub fn undo(self: &Arc<Self>, name: &str) -> Result<Event, Problem> {
+        let task = self.ended_task(name)?;
+        if self.services.store.read(|tables| tables.moves(&task.run))?.is_empty() {
+            return Err(Problem::invalid(format!(
+                "run {} worked in a worktree, and has not been applied",
+                task.run
+            ))
+            .hint("There is nothing to undo: your files are untouched."));
+        }
+        self.transfer(RunKind::Undo, format!("Undo run {name}"), task)
+    }
+
+    /// Starts an apply, and returns its first event.
+    pub fn apply(self: &Arc<Self>, name: &str) -> Result<Event, Problem> {
+        let task = self.ended_task(name)?;
+        if self.services.store.read(|tables| tables.worktree_of(&task.run))?.is_none() {
+            return Err(Problem::invalid(format!(
+                "run {} had no worktree: it worked in your files",
+                task.run
+            ))
+            .hint(format!("`yuctl undo {}` reverts its changes, or restores them once undone.", task.run)));
+        }
+        self.transfer(RunKind::Apply, format!("Apply run {name}"), task)
+    }
+
+    /// The task that `name` is, or whose changes it moved.
+    fn ended_task(&self, name: &str) -> Result<Run, Problem> {
+        let run = self.find(name)?;
+        if run.state() != RunState::Ended {
+            return Err(Problem::invalid(format!("run {} is still active", run.run))
+                .hint(format!("Wait for it, or end it with `yuctl cancel {}`.", run.run)));
+        }
+        self.services.expect_unpruned(&run.run)?;
+        self.find(&self.services.store.read(|tables| tables.task_of(&run.run))?)
+    }
+
+    fn transfer(self: &Arc<Self>, kind: RunKind, title: String, task: Run) -> Result<Event, Problem> {
+        let root = Path::new(&task.workspace);
+        if !root.canonicalize().is_ok_and(|real| real == root) {
+            return Err(Problem::not_found(format!("the workspace {} is no longer there", task.workspace))
+                .hint(format!("Move it back, or take the changes from `yuctl diff {}`.", task.run)));
+        }
+        let (tree, services) = (self.services.tree_at(root), Arc::clone(&self.services));
+        let Run { run: task, session, workspace, .. } = task;
+        let started =
+            Started { session: session.clone(), task: title.clone(), workspace, ..Started::default() };
+        let (started, slot) = self.register(store::new_id(), Kind::Started(started), |tables, run| {
+            tables.add_run(run, &session, &title)?;
+            tables.mark_transfer(run, kind, &task)
+        })?;
+        // It is brief and must not stop halfway, so it takes no notice of a halt.
+        let transfer = Transfer { services, tree, log: Arc::clone(&slot.log), task };
+        self.spawn(slot, transfer.drive(kind));
+        Ok(started)
+    }
+}
+
+impl Services {
+    fn tree_at(&self, root: &Path) -> Arc<Tree> {
+        self.trees.get(&Workspace::at(root).hiding(self.own_folders()))
+    }
+
+    fn expect_unpruned(&self, run: &str) -> Result<(), Problem> {
+        if self.store.read(|tables| tables.is_pruned(run))? {
+            return Err(Problem::not_found(format!(
+                "the changes of run {run} were pruned after {KEPT_DAYS} days"
+            ))
+            .hint(format!("`yuctl tail {run}` still shows what it did.")));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,66 @@
+//! The copies of a workspace in which runs work.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+
+use rusqlite::Row;
+
+use super::snapshots::path;
+use super::{Result, Tables, now_ms};
+
+#[derive(Debug, Clone)]
+pub struct Worktree {
+    /// The id of the run that it was made for.
+    pub id: String,
+    pub root: PathBuf,
+    /// The root of the workspace that was copied.
+    pub origin: PathBuf,
+    /// The commit that was checked out there.
+    pub base: Option<String>,
+    /// The ignored paths that commands borrow from there.
+    pub lent: Vec<PathBuf>,
+    pub removed: bool,
+}
+
+impl Tables<'_> {
+    pub fn save_worktree(&self, worktree: &Worktree) -> Result<()> {
+        let Worktree { id, root, origin, base, lent, removed } = worktree;
+        let lent: Vec<u8> =
+            lent.iter().flat_map(|path| [path.as_os_str().as_bytes(), b"\0"].concat()).collect();
+        self.execute(
+            "INSERT INTO worktrees (id, root, origin, base, lent, removed, made_ms) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
+             ON CONFLICT DO UPDATE SET base = ?4, lent = ?5, removed = ?6",
+            (id, root.as_os_str().as_bytes(), origin.as_os_str().as_bytes(), base, lent, removed, now_ms()),
+        )?;
+        Ok(())
+    }
+
+    pub fn assign_worktree(&self, run: &str, worktree: &str) -> Result<()> {
+        self.execute("UPDATE runs SET worktree = ? WHERE id = ?", (worktree, run))?;
+        Ok(())
+    }
+
+    pub fn worktree_of(&self, run: &str) -> Result<Option<Worktree>> {
+        let sql = "SELECT * FROM worktrees WHERE id = (SELECT worktree FROM runs WHERE id = ?)";
+        self.first(sql, [run], read_worktree)
+    }
+
+    /// The worktrees that were made before `time_ms` and are still there.
+    pub fn worktrees_before(&self, time_ms: i64) -> Result<Vec<Worktree>> {
+        self.all("SELECT * FROM worktrees WHERE NOT removed AND made_ms < ?", [time_ms], read_worktree)
+    }
+}
+
+fn read_worktree(row: &Row) -> Result<Worktree> {
+    let lent: Vec<u8> = row.get("lent")?;
+    let lent = lent.split(|byte| *byte == 0).filter(|path| !path.is_empty());
+    Ok(Worktree {
+        id: row.get("id")?,
+        root: path(row, "root")?,
+        origin: path(row, "origin")?,
+        base: row.get("base")?,
+        lent: lent.map(|path| OsStr::from_bytes(path).into()).collect(),
+        removed: row.get("removed")?,
+    })
+}

@@ -10,6 +10,8 @@ mod commands;
 mod daemon;
 mod diagnostics;
 mod gate;
+mod gate_before;
+mod gate_cheats;
 mod limits;
 mod sandbox;
 mod terminal;

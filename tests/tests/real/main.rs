@@ -3,5 +3,6 @@
 #![allow(clippy::unwrap_used, reason = "helpers are test code too")]
 
 mod container;
+mod gate;
 mod language_servers;
 mod toolchains;

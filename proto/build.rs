@@ -3,6 +3,7 @@
 /// Enum fields, which prost stores as integers and JSON shows by name.
 const ENUM_FIELDS: &[(&str, &str)] = &[
     ("Answer.decision", "Decision"),
+    ("CacheMiss.cause", "MissCause"),
     ("Check.status", "CheckStatus"),
     ("FileChange.change", "ChangeKind"),
     ("FileDiff.change", "ChangeKind"),

@@ -38,7 +38,7 @@ impl v1::RunResult {
         use v1::{Outcome, StopReason};
         match (self.outcome(), self.reason()) {
             (Outcome::Verified | Outcome::Answered | Outcome::Done, _) => 0,
-            (Outcome::Failed, StopReason::NoKey | StopReason::Api) => 3,
+            (Outcome::Failed, StopReason::NoKey | StopReason::Api | StopReason::Outage) => 3,
             (Outcome::Failed | Outcome::Unspecified, _) => 1,
             (Outcome::Unverified, _) => 4,
             (Outcome::Cancelled, _) => 130,

@@ -42,7 +42,7 @@ pub async fn follow(
     let deltas = matches!(viewer, Viewer::Text { .. });
     let mut feed = client.clone().watch(WatchRequest { run: run.clone(), after_seq, deltas });
     let mut cancellation = JoinSet::new();
-    let mut presses = 0;
+    let (mut presses, mut ending) = (0, None);
     let mut prompt = Prompt::default();
     let farewell = loop {
         // A burst of items is drawn once.
@@ -62,18 +62,25 @@ pub async fn follow(
                 viewer.cancelling();
                 cancellation.spawn(client.clone().cancel(run.clone()));
             }
-            item = feed.recv() => {
-                match item.ok_or_else(|| Problem::internal("the run's events ended without a result"))?? {
-                    Item::Delta(delta) => viewer.delta(&delta),
-                    Item::Event(event) => match (viewer.event(&event), &event.kind) {
-                        // How the run ended matters more than a reader that left early.
-                        (Ok(()) | Err(Error::OutputClosed), Some(Kind::Result(result))) => {
-                            return Ok(result.exit_code().into());
-                        }
-                        (shown, kind) => shown.map(|()| prompt.event(kind.as_ref()))?,
-                    },
+            item = feed.recv() => match item.transpose()? {
+                Some(Item::Delta(delta)) => viewer.delta(&delta),
+                Some(Item::Event(event)) => {
+                    let shown = viewer.event(&event);
+                    prompt.event(event.kind.as_ref());
+                    ending = if let Some(Kind::Result(result)) = event.kind { Some(result) } else { None };
+                    // How the run ended matters more than a reader that left early.
+                    if !(ending.is_some() && matches!(shown, Err(Error::OutputClosed))) {
+                        shown?;
+                    }
                 }
-            }
+                None => {
+                    let result = ending.ok_or_else(|| Problem::internal("the run's events ended without a result"))?;
+                    if console.format() == Format::Json {
+                        report_trouble(&result, console);
+                    }
+                    return Ok(result.exit_code().into());
+                }
+            },
             decision = prompt.answer() => match client.decide(decision).await {
                 // Someone else answered first, and the log will say how.
                 Err(problem) if problem.code == tonic::Code::NotFound => {}
@@ -107,12 +114,10 @@ impl<'a> Viewer<'a> {
     fn event(&mut self, event: &Event) -> Result<()> {
         match (&mut *self, &event.kind) {
             (Self::Json(console), kind) => {
-                match kind {
-                    Some(Kind::Result(result)) => report_trouble(result, console),
-                    Some(Kind::Question(question)) if Keyboard::is_present() => {
-                        console.tell(&approval::question(question, console.width()));
-                    }
-                    _ => {}
+                if let Some(Kind::Question(question)) = kind
+                    && Keyboard::is_present()
+                {
+                    console.tell(&approval::question(question, console.width()));
                 }
                 console.json(event)
             }

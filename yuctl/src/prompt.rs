@@ -20,7 +20,7 @@ impl Prompt {
             Some(Kind::Question(question)) => {
                 *self = Self { question: Some(question.clone()), ..Self::default() }
             }
-            Some(Kind::Answer(_)) => *self = Self::default(),
+            Some(Kind::Answer(_) | Kind::Resumed(_) | Kind::Result(_)) => *self = Self::default(),
             _ => {}
         }
     }

@@ -22,8 +22,9 @@ pub async fn run(paths: Paths, ready: impl FnOnce() -> std::io::Result<()>) -> a
     paths.create()?;
     // Never closed: clients take the lock's release to mean that the process is gone.
     std::mem::forget(lock(&paths)?);
-    let runs =
-        Runs::open(paths.clone()).with_context(|| format!("cannot open {}", paths.database().display()))?;
+    let runs = Runs::open(paths.clone())
+        .await
+        .with_context(|| format!("cannot open {}", paths.database().display()))?;
     let listener =
         listen(&paths).with_context(|| format!("cannot listen on {}", paths.socket().display()))?;
     for kind in [SignalKind::terminate(), SignalKind::interrupt(), SignalKind::hangup()] {

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use tokio::sync::mpsc;
 use yu_proto::Problem;
-use yu_proto::v1::WatchRequest;
 use yu_proto::v1::event::Kind;
 use yu_proto::v1::watch_response::Item;
+use yu_proto::v1::{ResumeRequest, WatchRequest};
 
 use super::Client;
 
@@ -16,7 +16,7 @@ const BACKOFF: Duration = Duration::from_millis(100);
 const QUEUED_ITEMS: usize = 64;
 
 impl Client {
-    /// The last item is the run's result, or a problem.
+    /// The last item is the run's result, or a problem. A run that was resumed has earlier results too.
     pub fn watch(self, request: WatchRequest) -> mpsc::Receiver<Result<Item, Problem>> {
         let (items, receiver) = mpsc::channel(QUEUED_ITEMS);
         tokio::spawn(async move {
@@ -48,15 +48,22 @@ impl Feed {
             self.breaks += 1;
             tokio::time::sleep(BACKOFF * self.breaks).await;
             self.client = Client::connect_or_start(&self.client.paths).await?;
+            // A restarted daemon has no key, so the run goes on with this client's. If it cannot, its log will say so.
+            let (run, caller) = (self.request.run.clone(), Some(crate::caller::without_directory()));
+            self.client
+                .resume(ResumeRequest { run, caller, options: None, only_after_crash: true })
+                .await
+                .ok();
         }
     }
 
     async fn relay(&mut self) -> Result<(), Problem> {
         let watch = |client: Client, request| async move { client.runs().watch(request).await };
         let mut stream = self.client.call(self.request.clone(), watch).await?;
+        let mut has_ended = false;
         while let Some(response) = stream.message().await.map_err(|status| self.client.explain(status))? {
             let Some(item) = response.item else { continue };
-            let is_last = match &item {
+            has_ended = match &item {
                 // Deltas have no position, so after a break they would not join those already relayed.
                 Item::Delta(_) if self.breaks > 0 => continue,
                 Item::Delta(_) => false,
@@ -67,9 +74,12 @@ impl Feed {
                     matches!(event.kind, Some(Kind::Result(_)))
                 }
             };
-            if self.items.send(Ok(item)).await.is_err() || is_last {
+            if self.items.send(Ok(item)).await.is_err() {
                 return Ok(());
             }
+        }
+        if has_ended {
+            return Ok(());
         }
         Err(Problem::unavailable("the daemon stopped sending the run's events")
             .hint(format!("Try `yuctl tail {}`.", self.request.run)))

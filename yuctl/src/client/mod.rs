@@ -1,5 +1,6 @@
 //! The connection to the daemon.
 
+mod calls;
 mod feed;
 mod launch;
 

@@ -6,7 +6,9 @@ mod daemon;
 mod diff;
 mod login;
 mod ps;
+mod resume;
 mod run;
+mod steer;
 mod tail;
 mod trust;
 mod undo;
@@ -24,6 +26,10 @@ pub enum Command {
     Ps(ps::Ps),
     /// Show a run from its start, and follow it to its end
     Tail(tail::Tail),
+    /// Carry on with a run that was interrupted, stopped at a limit or cancelled
+    Resume(resume::Resume),
+    /// Add words to a run's next request
+    Steer(steer::Steer),
     /// End a run and its commands
     Cancel(cancel::Cancel),
     /// Show what a run changed, as a patch
@@ -53,6 +59,8 @@ impl Command {
             Self::Run(run) => run.execute(console).await,
             Self::Ps(ps) => ps.execute(console).await,
             Self::Tail(tail) => tail.execute(console).await,
+            Self::Resume(resume) => resume.execute(console).await,
+            Self::Steer(steer) => steer.execute(console).await,
             Self::Cancel(cancel) => cancel.execute(console).await,
             Self::Diff(diff) => diff.execute(console).await,
             Self::Undo(run) => run.undo(console).await,

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use yu_proto::Paths;
-use yu_proto::v1::{GetTrustRequest, GetTrustResponse, Project, RevokeTrustRequest, TrustRequest};
+use yu_proto::v1::{GetTrustRequest, GetTrustResponse, RevokeTrustRequest, TrustRequest};
 
 use crate::caller;
 use crate::client::Client;
@@ -25,8 +25,7 @@ pub struct Trust {
 
 impl Trust {
     pub async fn execute(self, console: &Console) -> Result<ExitCode> {
-        let directory = caller::directory(self.workspace.as_deref().unwrap_or(Path::new(".")))?;
-        let project = Some(Project { directory, home: std::env::var("HOME").unwrap_or_default() });
+        let project = Some(caller::project(self.workspace.as_deref().unwrap_or(Path::new(".")))?);
         let mut client = Client::connect_or_start(&Paths::from_env()?).await?;
         if self.revoke {
             let revoke =

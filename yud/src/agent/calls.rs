@@ -8,7 +8,7 @@ use yu_proto::v1::{ToolCall, ToolResult};
 
 use super::Agent;
 use super::progress::Progress;
-use crate::context::excerpt;
+use crate::context::{excerpt, json};
 use crate::deepseek::{Call, Message};
 use crate::events::{Stop, elapsed_ms};
 use crate::tools::{Access, Observation, Prepared};
@@ -23,6 +23,8 @@ impl Agent {
         for group in
             prepared.chunk_by(|(_, a), (_, b)| a.access == Access::Reads && b.access == Access::Reads)
         {
+            // A cancel takes effect only where the run waits, and file tools need not.
+            tokio::task::yield_now().await;
             for (call, prepared) in group {
                 let (id, tool, subject) = (call.id.clone(), prepared.name.clone(), prepared.subject.clone());
                 self.desk.log.append(Kind::ToolCall(ToolCall { id, tool, subject }))?;
@@ -76,7 +78,14 @@ impl Agent {
             excerpt: if is_file_text { String::new() } else { excerpt(&text) },
             elapsed_ms,
         });
-        self.record(event, Some(Message::Tool { tool_call_id: call.id.clone(), content: text }))?;
+        let seen = json(&self.desk.files.seen())?;
+        self.record(event, |conversation, tables| {
+            tables.set_seen(conversation.session(), &seen)?;
+            if prepared.name == "bash" {
+                tables.set_failure(conversation.session(), &prepared.subject, failed.then_some(&text))?;
+            }
+            conversation.push(tables, &Message::Tool { tool_call_id: call.id.clone(), content: text })
+        })?;
         Ok(progress)
     }
 }

@@ -30,22 +30,28 @@ pub struct Course {
 }
 
 impl Course {
-    pub fn new(max_steps: u32) -> Self {
-        Self { max_steps, steps: 0, flawed_in_a_row: 0, idle_steps: 0 }
+    /// A run that is resumed at its limit gets as many steps again.
+    pub fn new(max_steps: u32, steps: u32) -> Self {
+        let max_steps = if steps < max_steps { max_steps } else { steps.saturating_add(max_steps) };
+        Self { max_steps, steps, flawed_in_a_row: 0, idle_steps: 0 }
     }
 
     pub fn steps(&self) -> u32 {
         self.steps
     }
 
+    pub fn has_steps_left(&self) -> bool {
+        self.steps < self.max_steps
+    }
+
     /// Counts one more step, unless the limit is reached.
     pub fn begin_step(&mut self) -> Result<(), Stop> {
-        if self.steps >= self.max_steps {
+        if !self.has_steps_left() {
             let cause = format!("the limit of {} steps was reached", self.max_steps);
             return Err(Stop::new(
                 StopReason::StepLimit,
                 cause,
-                "Raise it with --max-turns, or split the task.",
+                "`yuctl resume RUN` carries on; --max-turns sets the limit.",
             ));
         }
         self.steps += 1;
@@ -90,14 +96,14 @@ mod tests {
 
     #[test]
     fn the_step_limit_allows_exactly_its_number_of_steps() {
-        let mut course = Course::new(2);
+        let mut course = Course::new(2, 0);
         let begun = [(); 3].map(|()| course.begin_step().map_err(|stop| stop.reason));
         assert_eq!(begun, [Ok(()), Ok(()), Err(StopReason::StepLimit)]);
     }
 
     #[test]
     fn flawed_replies_are_corrected_until_too_many_come_in_a_row() {
-        let mut course = Course::new(99);
+        let mut course = Course::new(99, 0);
         let flawed = Some(Flaw::ReasoningOnly);
         let correct = || Ok(Next::Correct(Flaw::ReasoningOnly.advice()));
         let replies = [(flawed, 0), (None, 1), (None, 0), (flawed, 0), (flawed, 0), (flawed, 0), (flawed, 0)];
@@ -117,7 +123,7 @@ mod tests {
 
     #[test]
     fn idle_steps_are_nudged_twice_and_stopped_at_twenty_unless_progress_is_made() {
-        let mut course = Course::new(99);
+        let mut course = Course::new(99, 0);
         for _ in 0..2 {
             assert_eq!(course.after_calls(Progress::Made), Ok(None));
             let nudged: Vec<u32> =

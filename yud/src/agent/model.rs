@@ -6,39 +6,102 @@ use yu_proto::v1::event::Kind;
 use yu_proto::v1::{Retry, StopReason};
 
 use crate::config::Settings;
-use crate::context::Conversation;
-use crate::deepseek::{self, Client, Endpoint, Flaw, Progress, Reply, Request};
+use crate::context::{Warming, Warmth};
+use crate::deepseek::{self, ApiError, Client, Endpoint, Flaw, Progress, Reply, Request, Transcript};
 use crate::events::{Log, Stop};
+use crate::store::StoreError;
+
+/// Room for a summary and the reasoning before it.
+const SUMMARY_TOKENS: u32 = 32_768;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Step,
+    /// Its text is not for the user.
+    Summary,
+}
+
+pub enum AskError {
+    /// A shorter conversation might do.
+    Overflow(Stop),
+    Stop(Stop),
+}
+
+impl From<ApiError> for AskError {
+    fn from(error: ApiError) -> Self {
+        let stop =
+            |reason, next: &str| Stop::new(reason, error.to_string(), format!("{}{next}", error.hint()));
+        let resume = " Then `yuctl resume RUN` carries on.";
+        match error {
+            ApiError::ContextOverflow(_) => Self::Overflow(stop(StopReason::Api, "")),
+            ApiError::Unreachable { .. } => Self::Stop(stop(StopReason::Outage, resume)),
+            ApiError::KeyRefused(_) | ApiError::NoBalance(_) => Self::Stop(stop(StopReason::Api, resume)),
+            _ => Self::Stop(stop(StopReason::Api, "")),
+        }
+    }
+}
+
+impl From<StoreError> for AskError {
+    fn from(error: StoreError) -> Self {
+        Self::Stop(error.into())
+    }
+}
 
 pub struct Model {
     client: Arc<Client>,
+    warmth: Arc<Warmth>,
     endpoint: Endpoint,
     settings: Arc<Settings>,
     /// The server's default until a reply is cut by it.
     max_tokens: Option<u32>,
+    /// Set while others wait for the next request to warm their prefix.
+    warming: Option<Warming>,
 }
 
 impl Model {
-    pub fn new(client: Arc<Client>, endpoint: Endpoint, settings: Arc<Settings>) -> Self {
-        Self { client, endpoint, settings, max_tokens: None }
+    pub fn new(
+        client: Arc<Client>,
+        warmth: Arc<Warmth>,
+        endpoint: Endpoint,
+        settings: Arc<Settings>,
+    ) -> Self {
+        Self { client, warmth, endpoint, settings, max_tokens: None, warming: None }
     }
 
-    pub(super) async fn ask(&mut self, conversation: &Conversation, log: &Log) -> Result<Reply, Stop> {
+    /// Lets another request warm the pool first, if one is about to.
+    pub(super) async fn wait_until_warm(&mut self, pool: &str, tokens: u64) {
+        let Settings { base_url, model, reasoning_effort, .. } = &*self.settings;
+        self.warming =
+            self.warmth.wait(format!("{pool} {base_url} {model} {reasoning_effort}"), tokens).await;
+    }
+
+    pub(super) async fn ask(
+        &mut self,
+        tools: &str,
+        transcript: &Transcript,
+        purpose: Purpose,
+        log: &Log,
+    ) -> Result<Reply, AskError> {
         let request = Request {
             endpoint: &self.endpoint,
             model: &self.settings.model,
             effort: self.settings.reasoning_effort,
-            tools: conversation.tools(),
-            transcript: conversation.transcript(),
-            max_tokens: self.max_tokens,
+            tools,
+            transcript,
+            max_tokens: if purpose == Purpose::Summary { Some(SUMMARY_TOKENS) } else { self.max_tokens },
             patience: self.settings.api,
             prices: &self.settings.prices,
         };
-        let mut stored = Ok(());
+        let (mut stored, mut warming) = (Ok(()), self.warming.take());
         let mut show = |progress: Progress| {
+            if !matches!(progress, Progress::Retry { .. })
+                && let Some(warming) = warming.take()
+            {
+                warming.done();
+            }
             let result = match progress {
-                Progress::Text(text) => return log.stream_text(text),
-                Progress::Reasoning(text) => return log.stream_reasoning(text),
+                Progress::Text(text) if purpose == Purpose::Step => return log.stream_text(text),
+                Progress::Text(text) | Progress::Reasoning(text) => return log.stream_reasoning(text),
                 Progress::Spent(usage) => log.store().write(|tables| tables.add_usage(log.run(), usage)),
                 Progress::Retry { attempt, delay, cause } => {
                     let retry =
@@ -52,7 +115,7 @@ impl Model {
         };
         let reply = self.client.complete(request, &mut show).await;
         stored?;
-        let reply = reply.map_err(|error| Stop::new(StopReason::Api, error.to_string(), error.hint()))?;
+        let reply = reply?;
         if reply.flaw == Some(Flaw::CutByLength) {
             self.max_tokens = Some(deepseek::larger_budget(self.settings.reasoning_effort, self.max_tokens));
         }

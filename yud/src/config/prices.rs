@@ -82,6 +82,11 @@ impl Prices {
         peak / 1e6 * if self.is_peak(at) { 1.0 } else { rate.off_peak }
     }
 
+    /// Whether a cached token is known to cost less.
+    pub fn has_cache(&self, model: &str) -> bool {
+        self.rate(model).is_some_and(|rate| rate.hit < rate.miss)
+    }
+
     pub fn is_peak(&self, at: Timestamp) -> bool {
         let day = BEIJING.to_datetime(at).date();
         let hour = Offset::UTC.to_datetime(at).hour();

@@ -1,6 +1,6 @@
 //! The settings of one run, layered from defaults, files, the environment and flags.
 
-use std::num::NonZeroU32;
+use std::num::{NonZeroU32, NonZeroU64};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -21,6 +21,8 @@ pub struct Settings {
     pub model: String,
     pub reasoning_effort: Effort,
     pub max_turns: NonZeroU32,
+    /// A longer conversation is replaced by a summary.
+    pub compact_at_tokens: NonZeroU64,
     /// Outranks the check that the project's files imply.
     #[serde(deserialize_with = "command")]
     pub check: Option<String>,
@@ -48,6 +50,7 @@ impl Default for Settings {
             model: "deepseek-flash".into(),
             reasoning_effort: Effort::High,
             max_turns: const { NonZeroU32::new(200).unwrap() },
+            compact_at_tokens: const { NonZeroU64::new(200_000).unwrap() },
             check: None,
             command_timeout_seconds: None,
             sandbox: SandboxMode::default(),

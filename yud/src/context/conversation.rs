@@ -1,26 +1,192 @@
 //! A session's messages. They can only be appended to, so each request extends the last.
 
-use crate::deepseek::{Message, Transcript};
-use crate::store::{self, StoreError, Tables};
+use sha2::{Digest, Sha256};
+use yu_proto::v1::{CacheMiss, Usage};
 
+use super::{miss, prompt};
+use crate::deepseek::{Message, Transcript};
+use crate::store::{self, BYTES_PER_TOKEN, LastRequest, StoreError, StoredPool, Tables};
+use crate::workspace::Workspace;
+
+const OUTCOME_UNKNOWN: &str = "The run was interrupted during this call, so its outcome is unknown: it may have \
+    done all, some or none of its work. Look at the present state before you repeat it.";
+const NOT_RUN: &str = "Not run: the run was interrupted before this call.";
+
+/// What a conversation starts with, as it is today. No date, id or absolute path is in it, so it stays cached.
+pub struct Prefix {
+    /// A JSON array.
+    tools: String,
+    instructions: Option<String>,
+}
+
+impl Prefix {
+    pub fn of(workspace: &Workspace, tools: &str) -> Self {
+        Self { tools: tools.into(), instructions: prompt::instructions(workspace) }
+    }
+
+    fn instructions_digest(&self) -> String {
+        format!("{:x}", Sha256::digest(self.instructions.as_deref().unwrap_or_default()))
+    }
+}
+
+#[derive(Clone)]
 pub struct Conversation {
     session: String,
+    pool: String,
+    pool_bytes: usize,
     tools: String,
     transcript: Transcript,
+    last: LastRequest,
+    /// The transcript's length when `last.tokens` was counted.
+    counted_bytes: usize,
+    /// The last message, if it is a reply that asks to finish.
+    answer: Option<String>,
+    /// How many messages follow the pool.
+    length: usize,
 }
 
 impl Conversation {
-    /// A new session that offers `tools`, a JSON array.
-    pub fn new(tools: String) -> Self {
-        Self { session: store::new_id(), tools, transcript: Transcript::default() }
+    /// The session's conversation, ready for a request however its last run ended.
+    pub fn open(tables: &Tables, session: &str, prefix: &Prefix) -> store::Result<Self> {
+        let thread = tables.thread(session)?;
+        let Some(pool) = thread.pool.map(|pool| tables.pool(&pool)).transpose()?.flatten() else {
+            return Self::restart(tables, session, prefix);
+        };
+        let messages = tables.messages(session)?;
+        let mut conversation = Self::on(pool, session, thread.last)?;
+        messages.iter().for_each(|json| conversation.transcript.push_json(json));
+        (conversation.counted_bytes, conversation.length) = (conversation.transcript.bytes(), messages.len());
+        conversation.close_last_step(tables, &messages)?;
+        if thread.instructions != prefix.instructions_digest() {
+            conversation.push(tables, &prompt::changed_instructions(prefix.instructions.as_deref()))?;
+            tables.set_instructions(session, &prefix.instructions_digest())?;
+        }
+        Ok(conversation)
+    }
+
+    /// Begins the session anew from the project's pool, which is stored if this is its first use.
+    pub fn restart(tables: &Tables, session: &str, prefix: &Prefix) -> store::Result<Self> {
+        let thread = tables.thread(session)?;
+        let messages = json(&prompt::prefix(prefix.instructions.clone()))?;
+        let id = format!(
+            "{:.12x}",
+            Sha256::digest([thread.workspace.as_str(), &prefix.tools, &messages].join("\0"))
+        );
+        let pool = StoredPool { id, tools: prefix.tools.clone(), messages };
+        tables.add_pool(&pool, &thread.workspace)?;
+        tables.begin_epoch(session, &pool.id)?;
+        tables.set_instructions(session, &prefix.instructions_digest())?;
+        Self::on(pool, session, LastRequest::default())
+    }
+
+    fn on(pool: StoredPool, session: &str, last: LastRequest) -> store::Result<Self> {
+        let mut transcript = Transcript::default();
+        parse::<Vec<&serde_json::value::RawValue>>(&pool.messages)?
+            .iter()
+            .for_each(|json| transcript.push_json(json.get()));
+        Ok(Self {
+            session: session.into(),
+            pool: pool.id,
+            pool_bytes: pool.tools.len() + transcript.bytes(),
+            tools: pool.tools,
+            transcript,
+            last,
+            counted_bytes: 0,
+            answer: None,
+            length: 0,
+        })
+    }
+
+    /// Answers the calls that an interruption left open. Results are stored in call order,
+    /// so only the first of them can have begun to write.
+    fn close_last_step(&mut self, tables: &Tables, messages: &[String]) -> store::Result<()> {
+        for (answered, json) in messages.iter().rev().enumerate() {
+            match parse(json)? {
+                Message::Tool { .. } => continue,
+                Message::Assistant { content, tool_calls, .. } if tool_calls.is_empty() => {
+                    self.answer = Some(content)
+                }
+                Message::Assistant { tool_calls, .. } => {
+                    let results = std::iter::once(OUTCOME_UNKNOWN).chain(std::iter::repeat(NOT_RUN));
+                    for (call, content) in tool_calls.into_iter().skip(answered).zip(results) {
+                        self.push(tables, &Message::Tool { tool_call_id: call.id, content: content.into() })?;
+                    }
+                }
+                Message::System { .. } | Message::User { .. } => {}
+            }
+            break;
+        }
+        Ok(())
     }
 
     /// Serialises the message once, for the store and for every later request.
     pub fn push(&mut self, tables: &Tables, message: &Message) -> store::Result<()> {
-        let json = serde_json::to_string(message).map_err(|error| StoreError::Damaged(error.to_string()))?;
+        let json = json(message)?;
         tables.add_message(&self.session, &json)?;
         self.transcript.push_json(&json);
+        (self.answer, self.length) = (None, self.length + 1);
         Ok(())
+    }
+
+    /// Notes a request that was answered, before its reply is pushed. Returns why it missed the cache, if it did.
+    pub fn count(
+        &mut self,
+        tables: &Tables,
+        model: &str,
+        effort: &str,
+        usage: Usage,
+    ) -> store::Result<Option<CacheMiss>> {
+        let (model, effort) = (model.into(), effort.into());
+        let request = LastRequest { model, effort, time_ms: store::now_ms(), tokens: usage.hit + usage.miss };
+        let missed = if self.last.tokens > 0 {
+            miss::explain(&self.last, &request, usage.hit, miss::Text::Same)
+        } else {
+            tables.last_use_near(&self.pool)?.and_then(|(pool, last)| {
+                miss::explain(
+                    &last,
+                    &request,
+                    usage.hit,
+                    if pool == self.pool { miss::Text::Same } else { miss::Text::Changed },
+                )
+            })
+        };
+        tables.use_pool(&self.pool, &request, usage)?;
+        tables.set_last_request(&self.session, &request)?;
+        (self.last, self.counted_bytes) = (request, self.transcript.bytes());
+        Ok(missed)
+    }
+
+    /// About how large the next request will be: the last as the API counted it, and an estimate of what is new.
+    pub fn tokens(&self) -> u64 {
+        let uncounted = self.transcript.bytes() - if self.last.tokens > 0 { self.counted_bytes } else { 0 };
+        self.last.tokens + uncounted as u64 / BYTES_PER_TOKEN
+    }
+
+    /// Whether there is more to it than an opening message, which no compaction could shorten.
+    pub fn can_shrink(&self) -> bool {
+        self.length > 1
+    }
+
+    /// The answer that a run had already given when it was interrupted.
+    pub fn take_answer(&mut self) -> Option<String> {
+        self.answer.take()
+    }
+
+    /// The pool's id and size in tokens, while it is all of this conversation that can be cached.
+    pub fn unsent_pool(&self) -> Option<(&str, u64)> {
+        (self.last.tokens == 0).then_some((&self.pool, self.pool_bytes as u64 / BYTES_PER_TOKEN))
+    }
+
+    /// The messages after the pool.
+    pub fn messages(&self, tables: &Tables) -> store::Result<Vec<Message>> {
+        tables.messages(&self.session)?.iter().map(|json| parse(json)).collect()
+    }
+
+    /// A transcript without the `dropped` last messages and with `question`, for a request that is not stored.
+    pub fn aside(&self, dropped: usize, question: &Message) -> store::Result<Transcript> {
+        let mut transcript = self.transcript.without_last(dropped);
+        transcript.push_json(&json(question)?);
+        Ok(transcript)
     }
 
     pub fn session(&self) -> &str {
@@ -34,4 +200,12 @@ impl Conversation {
     pub fn transcript(&self) -> &Transcript {
         &self.transcript
     }
+}
+
+pub fn json(value: &impl serde::Serialize) -> store::Result<String> {
+    serde_json::to_string(value).map_err(|error| StoreError::Damaged(error.to_string()))
+}
+
+pub fn parse<'a, T: serde::Deserialize<'a>>(json: &'a str) -> store::Result<T> {
+    serde_json::from_str(json).map_err(|error| StoreError::Damaged(error.to_string()))
 }

@@ -2,7 +2,11 @@
 
 mod conversation;
 mod digest;
+pub mod handover;
+mod miss;
 pub mod prompt;
+mod warmth;
 
-pub use conversation::Conversation;
+pub use conversation::{Conversation, Prefix, json, parse};
 pub use digest::{Digest, excerpt};
+pub use warmth::{Warming, Warmth};

@@ -12,14 +12,25 @@ const SYSTEM: &str = include_str!("system.md");
 const INSTRUCTION_FILES: &[&str] = &["AGENTS.md", "CLAUDE.md"];
 const MAX_INSTRUCTION_BYTES: u64 = 128 << 10;
 
-/// What every task in a project starts from. No date, id or absolute path is in it, so it stays cached.
-pub fn prefix(workspace: &Workspace) -> Vec<Message> {
-    let instructions = instructions(workspace).map(|content| Message::User { content });
+/// The messages of a pool.
+pub(super) fn prefix(instructions: Option<String>) -> Vec<Message> {
+    let instructions = instructions.map(|content| Message::User { content });
     [Message::System { content: SYSTEM.trim_end().into() }].into_iter().chain(instructions).collect()
 }
 
+/// A change is appended, because editing the earlier text would lose the cache.
+pub(super) fn changed_instructions(instructions: Option<&str>) -> Message {
+    let content = match instructions {
+        Some(text) => {
+            format!("The project instructions have changed. These replace the earlier ones.\n\n{text}")
+        }
+        None => "The project instructions have been removed, and no longer apply.".into(),
+    };
+    Message::User { content }
+}
+
 /// The instruction files from the workspace's root down to the client's directory.
-fn instructions(workspace: &Workspace) -> Option<String> {
+pub(super) fn instructions(workspace: &Workspace) -> Option<String> {
     let mut folders: Vec<_> =
         workspace.directory().strip_prefix(workspace.root()).ok()?.ancestors().collect();
     folders.reverse();
@@ -45,28 +56,24 @@ fn instruction_file(workspace: &Workspace, path: &Path) -> Option<String> {
         .then(|| format!("Project instructions from {}:\n\n{}{cut}", path.display(), text.trim()))
 }
 
-/// An agent's opening message.
-pub struct Opening<'a> {
-    pub role: &'a str,
-    pub workspace: &'a Workspace,
-    pub capabilities: &'a [&'a str],
-    /// The check as it would be typed in the client's directory.
-    pub check: Option<&'a str>,
-    pub task: &'a str,
-}
+/// An agent's opening message, up to its task.
+pub struct Opening(String);
 
-impl From<Opening<'_>> for Message {
-    fn from(opening: Opening) -> Self {
-        let Opening { role, workspace, capabilities, check, task } = opening;
-        let mut content = format!("Role: {role}\nDirectory: {}\n", workspace.directory().display());
+impl Opening {
+    /// `check` is as it would be typed in the client's directory.
+    pub fn new(role: &str, workspace: &Workspace, capabilities: &[&str], check: Option<&str>) -> Self {
+        let mut text = format!("Role: {role}\nDirectory: {}\n", workspace.directory().display());
         if workspace.root() != workspace.directory() {
-            let _ = writeln!(content, "Workspace: {}", workspace.root().display());
+            let _ = writeln!(text, "Workspace: {}", workspace.root().display());
         }
         if let Some(check) = check {
-            let _ = writeln!(content, "Check: {check}");
+            let _ = writeln!(text, "Check: {check}");
         }
-        let _ = write!(content, "Capabilities: {}\n\n{task}", capabilities.join(", "));
-        Message::User { content }
+        Self(format!("{text}Capabilities: {}", capabilities.join(", ")))
+    }
+
+    pub fn with_task(&self, task: &str) -> Message {
+        Message::User { content: format!("{}\n\n{task}", self.0) }
     }
 }
 

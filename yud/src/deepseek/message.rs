@@ -25,6 +25,20 @@ pub enum Message {
     },
 }
 
+impl Message {
+    /// The bytes of text that it holds.
+    pub fn size(&self) -> usize {
+        match self {
+            Self::System { content } | Self::User { content } | Self::Tool { content, .. } => content.len(),
+            Self::Assistant { content, reasoning_content, tool_calls } => {
+                content.len()
+                    + reasoning_content.len()
+                    + tool_calls.iter().map(|call| call.arguments.len()).sum::<usize>()
+            }
+        }
+    }
+}
+
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(from = "WireCall", into = "WireCall")]
 pub struct Call {
@@ -60,20 +74,35 @@ impl From<WireCall> for Call {
 
 /// Messages that are already serialised, so that a step costs one copy of the history and no more.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Transcript(String);
+pub struct Transcript {
+    items: String,
+    /// Where each message ends.
+    ends: Vec<usize>,
+}
 
 impl Transcript {
     /// Appends the JSON of one [`Message`].
     pub fn push_json(&mut self, message: &str) {
-        if !self.0.is_empty() {
-            self.0.push(',');
+        if !self.items.is_empty() {
+            self.items.push(',');
         }
-        self.0.push_str(message);
+        self.items.push_str(message);
+        self.ends.push(self.items.len());
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.items.len()
+    }
+
+    #[must_use]
+    pub fn without_last(&self, count: usize) -> Self {
+        let ends = self.ends[..self.ends.len().saturating_sub(count)].to_vec();
+        Self { items: self.items[..ends.last().copied().unwrap_or(0)].into(), ends }
     }
 
     /// The items of a JSON array, without its brackets.
     pub(super) fn items(&self) -> &str {
-        &self.0
+        &self.items
     }
 }
 

@@ -17,7 +17,7 @@ mod view;
 mod wire;
 
 pub use blocked::Blocked;
-pub use helper::{SUPERVISE_FLAG, supervise};
+pub use helper::{SUPERVISE_FLAG, ended_at, supervise};
 pub use homes::{prune_homes, remove_folder};
 pub use process::{Exit, Handle, Process};
 pub use sandbox::{ExecError, Sandbox};

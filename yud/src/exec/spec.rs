@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::config::{Container, Environment, SandboxMode as Mode};
 
 /// All paths are absolute.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(Default))]
 pub struct Spec {
     /// A program that calls [`supervise`](super::supervise): `/proc/self/exe` in the daemon.
@@ -37,7 +37,7 @@ pub struct Spec {
 }
 
 /// Ignored folders and files of the user's tree, such as `node_modules`, that a copy of it borrows.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Lent {
     pub from: PathBuf,
     /// Relative.

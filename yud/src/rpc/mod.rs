@@ -4,6 +4,7 @@ mod approvals;
 mod changes;
 mod daemon;
 mod runs;
+mod sessions;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -16,6 +17,7 @@ use yu_proto::v1::approval_service_server::ApprovalServiceServer;
 use yu_proto::v1::change_service_server::ChangeServiceServer;
 use yu_proto::v1::daemon_service_server::DaemonServiceServer;
 use yu_proto::v1::run_service_server::RunServiceServer;
+use yu_proto::v1::session_service_server::SessionServiceServer;
 use yu_proto::{MAX_MESSAGE_BYTES, Paths};
 
 use crate::runs::Runs;
@@ -32,6 +34,7 @@ pub async fn serve(listener: UnixListener, paths: &Paths, runs: Arc<Runs>) -> an
     let server = Server::builder()
         .add_service(ApprovalServiceServer::new(approvals::Service(Arc::clone(&runs))))
         .add_service(ChangeServiceServer::new(changes::Service(Arc::clone(&runs))))
+        .add_service(SessionServiceServer::new(sessions::Service(Arc::clone(&runs))))
         .add_service(DaemonServiceServer::new(daemon::Service::new(paths, Arc::clone(&runs))))
         .add_service(
             RunServiceServer::new(runs::Service(Arc::clone(&runs)))

@@ -5,8 +5,8 @@ use tonic::{Request, Response, Status};
 use yu_proto::Problem;
 use yu_proto::v1::run_service_server::RunService;
 use yu_proto::v1::{
-    CancelRequest, CancelResponse, ListRunsRequest, ListRunsResponse, SubmitRequest, SubmitResponse,
-    WatchRequest, WatchResponse,
+    CancelRequest, CancelResponse, ListRunsRequest, ListRunsResponse, ResumeRequest, ResumeResponse,
+    SteerRequest, SteerResponse, SubmitRequest, SubmitResponse, WatchRequest, WatchResponse,
 };
 
 use super::Reply;
@@ -28,6 +28,15 @@ impl RunService for Service {
             Ok(item.map(|item| (WatchResponse { item: Some(item) }, follower)))
         });
         Ok(Response::new(Box::pin(items)))
+    }
+
+    async fn resume(&self, request: Request<ResumeRequest>) -> Reply<ResumeResponse> {
+        Ok(Response::new(self.0.resume(request.into_inner()).await?))
+    }
+
+    async fn steer(&self, request: Request<SteerRequest>) -> Reply<SteerResponse> {
+        let SteerRequest { run, text } = request.get_ref();
+        Ok(Response::new(SteerResponse { run: Some(self.0.steer(run, text)?) }))
     }
 
     async fn cancel(&self, request: Request<CancelRequest>) -> Reply<CancelResponse> {

@@ -16,6 +16,8 @@ use crate::store::Worktree;
 use crate::verify::Recipe;
 use crate::workspace::Workspace;
 
+const KEY: &str = "DEEPSEEK_API_KEY";
+const SERVER: &str = "DEEPSEEK_BASE_URL";
 const DEFAULT_UMASK: u32 = 0o022;
 
 /// Everything that a run takes from its client and the user's files.
@@ -33,7 +35,11 @@ pub struct Admission {
     pub endpoint: Option<Endpoint>,
     pub recipe: Option<Recipe>,
     pub asking: Asking,
+    /// Whether a question can get an answer.
     pub attended: bool,
+    detached: bool,
+    /// Whether the saved key is meant for this run's server, so that it may stand in after a restart.
+    pub may_use_login: bool,
     pub warnings: Vec<String>,
 }
 
@@ -47,16 +53,16 @@ impl Admission {
                 caller.directory
             )));
         }
-        let variables = caller.environment.into_iter();
-        let usable = variables
-            .filter(|(name, value)| !name.is_empty() && !name.contains(['=', '\0']) && !value.contains(&0));
-        let environment: Environment =
-            usable.map(|(name, value)| (name, OsString::from_vec(value))).collect();
-
+        let environment = environment(&caller);
         let workspace = Workspace::discover(directory, environment.home())?.hiding(services.own_folders());
         let project = trust::project(&services.store, &workspace)?;
         let settings = Settings::load(paths, &project, &environment, options)?;
         let key = config::api_key(paths, &environment)?;
+        let is_local = |url: &str| {
+            reqwest::Url::parse(url)
+                .is_ok_and(|url| matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")))
+        };
+        let may_use_login = environment.get(KEY).is_none() || environment.text(SERVER).is_none_or(is_local);
         Ok(Self {
             endpoint: key.map(|key| Endpoint::new(&settings.base_url, key, &environment)).transpose()?,
             recipe: Recipe::choose(&workspace, &settings, &environment),
@@ -64,7 +70,9 @@ impl Admission {
             umask: caller.umask.unwrap_or(DEFAULT_UMASK) & 0o777,
             settings: Arc::new(settings),
             asking: options.asking(),
-            attended: caller.attended,
+            attended: caller.attended || caller.detached,
+            detached: caller.detached,
+            may_use_login,
             warnings: project.warnings(),
             project: workspace.clone(),
             workspace,
@@ -72,16 +80,79 @@ impl Admission {
         })
     }
 
+    /// For a run that is resumed. The API is reached as `now` says, and commands run as they did `before`.
+    pub fn again(
+        services: &Services,
+        before: Caller,
+        now: Caller,
+        options: &RunOptions,
+    ) -> Result<Self, Problem> {
+        let (stored, present) = (environment(&before), environment(&now));
+        if let (Some(server), None) = (stored.text(SERVER), present.get(SERVER)) {
+            let hint = format!("Set {SERVER}, so that the conversation goes to no other server by mistake.");
+            return Err(Problem::invalid(format!("the run was talking to {server}")).hint(hint));
+        }
+        let mut admission =
+            Self::new(services, Caller { directory: before.directory, umask: before.umask, ..now }, options)?;
+        let kept = present.iter().filter(|(name, _)| {
+            *name == SERVER || admission.settings.keep_env.iter().any(|kept| kept == name)
+        });
+        let environment: Environment = stored.iter().chain(kept).collect();
+        admission.environment = environment.without_secrets(&admission.settings.keep_env);
+        Ok(admission)
+    }
+
+    /// The caller as it is stored: without secrets, also those that commands are given.
+    pub fn stored_caller(&self) -> Caller {
+        let environment = self.environment.without_secrets(&[]);
+        Caller {
+            directory: self.project.directory().to_string_lossy().into(),
+            environment: environment
+                .iter()
+                .map(|(name, value)| (name.into(), value.as_encoded_bytes().into()))
+                .collect(),
+            umask: Some(self.umask),
+            attended: false,
+            detached: self.detached,
+        }
+    }
+
+    pub fn keep_recipe(&mut self, recipe: Option<Recipe>) {
+        self.recipe = recipe
+            .map(|recipe| Recipe { limit: self.settings.command_limit().unwrap_or(recipe.limit), ..recipe });
+    }
+
+    /// Has `run` work in the worktree that it had, if it had one.
+    pub async fn return_to_worktree(&mut self, services: &Services, run: &str) -> Result<(), Problem> {
+        let Some(worktree) = services.store.read(|tables| tables.worktree_of(run))? else { return Ok(()) };
+        if worktree.removed || !worktree.root.is_dir() {
+            return Err(
+                Problem::invalid(format!("the worktree of run {run} is gone")).hint("Give the task again.")
+            );
+        }
+        services.catch_up(&worktree).await?;
+        let inside = self.project.directory().strip_prefix(self.project.root()).unwrap_or(Path::new(""));
+        let copy = self
+            .project
+            .moved(&worktree.root, worktree.root.components().chain(inside.components()).collect());
+        self.enter(worktree, copy);
+        Ok(())
+    }
+
     /// Has `run` work in a copy of the project.
     pub async fn move_to_worktree(&mut self, services: &Services, run: &str) -> Result<(), Problem> {
         let (worktree, copy) = services.make_worktree(run, &self.project).await?;
+        self.enter(worktree, copy);
+        Ok(())
+    }
+
+    fn enter(&mut self, worktree: Worktree, copy: Workspace) {
         if let Some(recipe) = &mut self.recipe
             && let Ok(inside) = recipe.directory.strip_prefix(self.project.root())
         {
             recipe.directory = copy.root().components().chain(inside.components()).collect();
         }
         (self.workspace, self.worktree) = (copy, Some(worktree));
-        Ok(())
     }
 
     /// The project's ignored files that commands in a worktree may use.
@@ -89,6 +160,13 @@ impl Admission {
         let lent = |worktree: &Worktree| Lent { from: worktree.origin.clone(), paths: worktree.lent.clone() };
         self.worktree.as_ref().map(lent).unwrap_or_default()
     }
+}
+
+pub fn environment(caller: &Caller) -> Environment {
+    let is_usable =
+        |name: &str, value: &[u8]| !name.is_empty() && !name.contains(['=', '\0']) && !value.contains(&0);
+    let usable = caller.environment.iter().filter(|(name, value)| is_usable(name, value));
+    usable.map(|(name, value)| (name.clone(), OsString::from_vec(value.clone()))).collect()
 }
 
 pub fn check_task(task: &str) -> Result<(), Problem> {

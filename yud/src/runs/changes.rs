@@ -65,7 +65,7 @@ impl Runs {
     /// The task that `name` is, or whose changes it moved.
     fn ended_task(&self, name: &str) -> Result<Run, Problem> {
         let run = self.find(name)?;
-        if run.state() != RunState::Ended {
+        if self.is_active(&run.run) {
             return Err(Problem::invalid(format!("run {} is still active", run.run))
                 .hint(format!("Wait for it, or end it with `yuctl cancel {}`.", run.run)));
         }
@@ -83,10 +83,11 @@ impl Runs {
         let Run { run: task, session, workspace, .. } = task;
         let started =
             Started { session: session.clone(), task: title.clone(), workspace, ..Started::default() };
-        let (started, slot) = self.register(store::new_id(), Kind::Started(started), |tables, run| {
-            tables.add_run(run, &session, &title)?;
-            tables.mark_transfer(run, kind, &task)
-        })?;
+        let (started, slot) =
+            self.register(store::new_id(), &session, Kind::Started(started), |tables, run| {
+                tables.add_run(run, &session, kind, &title)?;
+                tables.mark_transfer(run, &task)
+            })?;
         // It is brief and must not stop halfway, so it takes no notice of a halt.
         let transfer = Transfer { services, tree, log: Arc::clone(&slot.log), task };
         self.spawn(slot, transfer.drive(kind));

@@ -1,149 +1,156 @@
 //! Taking one admitted run to its result, whatever happens on the way.
 
-use std::os::unix::ffi::OsStrExt;
 use std::panic::AssertUnwindSafe;
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
 use futures::FutureExt;
-use sha2::{Digest, Sha256};
-use tokio::sync::SetOnce;
 use yu_proto::v1::event::Kind;
-use yu_proto::v1::{NoticeKind, Outcome, RunResult, StopReason};
+use yu_proto::v1::{NoticeKind, Outcome, RunResult, RunState, StopReason};
 
 use super::admit::Admission;
-use super::{Services, scratch};
-use crate::agent::{Agent, Model};
-use crate::code::Diagnostics;
-use crate::context::Conversation;
+use super::{Services, Slot, scratch};
+use crate::agent::{Agent, Fit, Model};
+use crate::context::prompt::Opening;
 use crate::events::{Log, Stop, elapsed_ms};
-use crate::exec::Spec;
-use crate::policy::Approver;
-use crate::shell::{Sandboxes, Shell};
-use crate::store;
+use crate::shell::Stage;
+use crate::store::{self, StoreError};
 use crate::task::Task;
-use crate::tools::{Desk, Toolbox};
+use crate::tools::Toolbox;
 use crate::verify::Gate;
-use crate::workspace::{Changes, Files, History};
+use crate::workspace::History;
+
+pub enum Errand {
+    Task(String),
+    /// Go on with the stored task.
+    Resume,
+    Compact,
+}
 
 pub struct Driver {
     pub services: Arc<Services>,
     pub admission: Admission,
-    pub conversation: Conversation,
-    pub toolbox: Toolbox,
-    pub log: Arc<Log>,
-    /// Set from outside to end the run.
-    pub halt: Arc<SetOnce<Stop>>,
+    pub slot: Slot,
 }
 
 impl Driver {
-    pub async fn drive(self) -> store::Result<()> {
-        let (log, started) = (Arc::clone(&self.log), Instant::now());
-        let scratch = self.services.scratch.join(log.run());
-        let mut result = RunResult::default();
-        let (services, worktree) = (Arc::clone(&self.services), self.admission.worktree.clone());
-        let ended = self.work(&scratch, &mut result).await;
-        if let Some(worktree) = &worktree {
-            result.notes.extend(services.tidy_worktree(worktree).await?);
+    pub async fn drive(self, errand: Errand) -> store::Result<()> {
+        let (started, mut result) = (Instant::now(), RunResult::default());
+        let ended = self.work(errand, &mut result).await;
+        if let Some(worktree) = &self.admission.worktree {
+            // A run that failed may be resumed, and needs its worktree then.
+            let has_failed = ended.as_ref().is_err_and(|stop| stop.reason != StopReason::Cancelled);
+            if !has_failed || self.services.has_work(worktree).await? {
+                result.notes.extend(self.services.tidy_worktree(worktree).await?);
+            }
         }
         result.elapsed_ms = elapsed_ms(started);
-        let concluded = conclude(&log, ended, result);
-        tokio::task::spawn_blocking(move || scratch::remove(&scratch));
-        concluded
+        conclude(&self.slot.log, ended, result)
     }
 
-    async fn work(mut self, scratch: &Path, result: &mut RunResult) -> Result<Outcome, Stop> {
-        let endpoint = self.admission.endpoint.take().ok_or_else(|| {
-            let hint = "Set DEEPSEEK_API_KEY, or save a key with `yuctl login`.";
-            Stop::new(StopReason::NoKey, "there is no API key", hint)
+    async fn work(&self, errand: Errand, result: &mut RunResult) -> Result<Outcome, Stop> {
+        let Self { services, admission, slot: Slot { log, session, .. } } = self;
+        let endpoint = admission.endpoint.clone().ok_or_else(|| {
+            Stop::new(
+                StopReason::NoKey,
+                "there is no API key",
+                "Set DEEPSEEK_API_KEY, or save a key with `yuctl login`.",
+            )
         })?;
-        self.admission
-            .warnings
-            .iter()
-            .try_for_each(|warning| self.log.notice(NoticeKind::Warning, warning))?;
-        let desk = Arc::new(self.desk(scratch.into()));
-        let model = Model::new(Arc::clone(&self.services.client), endpoint, self.admission.settings);
-        let agent = Agent::new(model, self.conversation, self.toolbox, Arc::clone(&desk));
+        admission.warnings.iter().try_for_each(|warning| log.notice(NoticeKind::Warning, warning))?;
+        self.unless_halted(self.wait_for_session()).await?;
+
+        let stage = self.stage().await;
+        let (desk, toolbox) = (Arc::new(self.desk(Arc::clone(&stage))), Toolbox::default());
+        let check = admission.recipe.as_ref().map(|recipe| recipe.typed.as_str());
+        let opening = Opening::new("coding", &admission.workspace, &toolbox.capabilities(), check);
+        let model = Model::new(
+            Arc::clone(&services.client),
+            Arc::clone(&services.warmth),
+            endpoint,
+            Arc::clone(&admission.settings),
+        );
+        let agent = Agent::open(session, opening, model, toolbox, Arc::clone(&desk))?;
         let gate = Gate::new(
-            self.admission.recipe,
+            admission.recipe.clone(),
             Arc::clone(&desk.shell),
             Arc::clone(&desk.changes),
-            Arc::clone(&self.log),
+            Arc::clone(log),
         );
-        let mut task = Task { agent, gate, diagnostics: Arc::clone(&desk.diagnostics) };
+        let (diagnostics, steering) = (Arc::clone(&desk.diagnostics), Arc::clone(&self.slot.steering));
+        let mut task = Task { agent, gate, diagnostics, steering };
 
-        let ended = tokio::select! {
-            biased;
-            stop = self.halt.wait() => Err(stop.clone()),
-            ended = AssertUnwindSafe(task.run(result)).catch_unwind() => ended.unwrap_or_else(|_panic| {
-                let hint = format!("This is a bug in yu; the details are in {}.", self.services.paths.log().display());
-                Err(Stop::new(StopReason::Internal, "the run crashed", hint))
-            }),
+        let working = async {
+            match errand {
+                Errand::Compact => return task.agent.compact(Fit::Fits).await.map(|()| Outcome::Done),
+                Errand::Task(words) => task.agent.begin(&words)?,
+                Errand::Resume if !task.agent.has_begun()? => task.agent.begin(&stored_task(log)?)?,
+                Errand::Resume => {}
+            }
+            task.run(result).await
         };
-        result.steps = task.agent.steps();
-        desk.shell.close().await;
+        let ended = self.unless_halted(working).await;
+        stage.end_foreground().await;
+        if !services.audiences.keep_stage(session, &stage) {
+            scratch::strike(&stage).await;
+        }
         desk.changes.settle().await?;
         Ok(task.gate.confirm(ended?, result).await?)
     }
 
-    fn desk(&self, scratch: PathBuf) -> Desk {
-        let Admission { workspace, settings, environment, umask, .. } = &self.admission;
-        let paths = &self.services.paths;
-        let project =
-            format!("{:.16x}", Sha256::digest(self.admission.project.root().as_os_str().as_bytes()));
-        let spec = Spec {
-            program: "/proc/self/exe".into(),
-            mode: settings.sandbox,
-            container: settings.container.clone(),
-            stand_in: None,
-            lent: self.admission.lent(),
-            workspace: workspace.root().into(),
-            git_dirs: workspace.git_dirs(),
-            environment: environment.clone(),
-            umask: Some(*umask),
-            scratch: scratch.clone(),
-            homes: paths.cache.join("homes").join(project),
-            hidden: self.services.own_folders(),
-            readable: settings.readable.clone(),
-            writable: settings.writable.clone(),
-        };
-        let approver = Arc::new(Approver {
-            inbox: Arc::clone(&self.services.inbox),
-            log: Arc::clone(&self.log),
-            session: self.conversation.session().into(),
-            project: self.admission.project.root().to_string_lossy().into(),
-            asking: self.admission.asking,
-            attended: self.admission.attended,
-        });
-        let changes = Arc::new(Changes::new(self.services.trees.get(workspace), Arc::clone(&self.log)));
-        let diagnostics = Arc::new(Diagnostics::new(
-            Arc::clone(&self.services.language_servers),
-            &settings.language_servers,
-            &spec,
-            Arc::clone(&changes),
-            Arc::clone(&self.log),
-        ));
-        let sandboxes = Sandboxes::new(spec, Arc::clone(&approver));
-        Desk {
-            workspace: workspace.clone(),
-            settings: Arc::clone(settings),
-            files: Files::new(workspace.clone()).with_umask(*umask),
-            shell: Arc::new(Shell::new(sandboxes, Arc::clone(&changes), self.services.scratch.clone())),
-            approver,
-            changes,
-            diagnostics,
-            log: Arc::clone(&self.log),
+    /// Drops `work` where it stands if the run is cancelled or the daemon stops. A panic ends only this run.
+    async fn unless_halted<T>(&self, work: impl Future<Output = Result<T, Stop>>) -> Result<T, Stop> {
+        tokio::select! {
+            biased;
+            stop = self.slot.halt.wait() => Err(stop.clone()),
+            ended = AssertUnwindSafe(work).catch_unwind() => ended.unwrap_or_else(|_panic| {
+                let hint = format!("This is a bug in yu; the details are in {}.", self.services.paths.log().display());
+                Err(Stop::new(StopReason::Internal, "the run crashed", hint))
+            }),
         }
+    }
+
+    /// A session has one conversation, so its runs go one at a time, in the order they came.
+    async fn wait_for_session(&self) -> Result<(), Stop> {
+        let Slot { log, ahead, .. } = &self.slot;
+        let Some(last) = ahead.last() else { return Ok(()) };
+        let set =
+            |state| log.store().write(|tables| tables.set_run_state(log.run(), state, Outcome::Unspecified));
+        set(RunState::Queued)?;
+        log.notice(NoticeKind::Info, format!("Queued behind run {}.", last.run))?;
+        for run in ahead {
+            run.ended().await;
+        }
+        Ok(set(RunState::Running)?)
+    }
+
+    /// The sandbox that a chat has kept, if it is what this run would make; otherwise a new one.
+    async fn stage(&self) -> Arc<Stage> {
+        let spec = self.spec();
+        if let Some(kept) = self.services.audiences.take_stage(&self.slot.session) {
+            if kept.serves(&spec) {
+                return kept;
+            }
+            scratch::strike(&kept).await;
+        }
+        Arc::new(Stage::new(spec))
     }
 }
 
-/// Ends a run's log with its result. The files and the bill are taken from the store.
+fn stored_task(log: &Log) -> store::Result<String> {
+    match log.store().read(|tables| tables.events(log.run(), 0, 1))?.pop().and_then(|event| event.kind) {
+        Some(Kind::Started(started)) => Ok(started.task),
+        _ => Err(StoreError::Damaged(format!("run {} has no task", log.run()))),
+    }
+}
+
+/// Ends a run's log with its result. The files, the steps and the bill are taken from the store.
 pub fn conclude(log: &Log, ended: Result<Outcome, Stop>, mut result: RunResult) -> store::Result<()> {
     let (outcome, reason) = match ended {
         Ok(outcome) => (outcome, StopReason::Finished),
         Err(Stop { reason, cause, hint }) => {
-            (result.cause, result.hint) = (cause, hint);
+            (result.cause, result.hint) =
+                (cause, hint.replace("resume RUN", &format!("resume {}", log.run())));
             (if reason == StopReason::Cancelled { Outcome::Cancelled } else { Outcome::Failed }, reason)
         }
     };
@@ -152,9 +159,9 @@ pub fn conclude(log: &Log, ended: Result<Outcome, Stop>, mut result: RunResult) 
     let (runs, changes) =
         log.store().read(|tables| Ok((tables.runs_named(log.run())?, tables.changes(log.run())?)))?;
     if let Some(run) = runs.into_iter().next() {
-        (result.session, result.usage) = (run.session, run.usage);
+        (result.session, result.usage, result.steps) = (run.session, run.usage, run.steps);
     }
     result.files = History(changes).files().iter().map(|path| path.to_string_lossy().into()).collect();
     result.files.sort();
-    log.append_with(Kind::Result(result), |tables| tables.end_run(log.run(), outcome)).map(drop)
+    log.append_with(Kind::Result(result), |tables| tables.end_run(log.run(), outcome, reason)).map(drop)
 }

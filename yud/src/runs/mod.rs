@@ -1,15 +1,19 @@
 //! Admitting, driving, cancelling and recovering runs.
 
 mod admit;
+mod audience;
 mod changes;
 mod drive;
+mod equip;
+mod recover;
 mod retention;
 mod scratch;
+mod sessions;
+mod submit;
 mod transfer;
 mod trust;
 mod worktrees;
 
-use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -18,26 +22,27 @@ use tokio::sync::{SetOnce, watch};
 use tokio_util::task::TaskTracker;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 use yu_proto::v1::event::Kind;
-use yu_proto::v1::{Event, Run, RunResult, RunState, Started, StopReason, SubmitRequest, WatchRequest};
+use yu_proto::v1::{Event, Outcome, Run, RunResult, RunState, StopReason, WatchRequest};
 use yu_proto::{Paths, Problem};
 
+use crate::agent::Steering;
 use crate::code::Pool;
-use crate::context::Conversation;
-use crate::context::prompt::{self, Opening};
+use crate::context::Warmth;
 use crate::deepseek::Client;
 use crate::events::{Follower, Live, Log, Stop};
 use crate::policy::Inbox;
 use crate::store::{self, Store, Tables};
-use crate::tools::{TOOL_LIST, Toolbox};
 use crate::workspace::Trees;
-use admit::Admission;
-use drive::Driver;
+use audience::Audiences;
+use recover::interrupted;
 
 /// What all runs share.
 struct Services {
     paths: Paths,
     store: Store,
     client: Arc<Client>,
+    warmth: Arc<Warmth>,
+    audiences: Audiences,
     trees: Trees,
     language_servers: Arc<Pool>,
     inbox: Arc<Inbox>,
@@ -56,105 +61,96 @@ impl Services {
 
 pub struct Runs {
     services: Arc<Services>,
-    active: Mutex<HashMap<String, Active>>,
+    /// Oldest first.
+    active: Mutex<Vec<Active>>,
+    /// Two clients may try to resume one run at once.
+    resuming: tokio::sync::Mutex<()>,
     /// Closed once the daemon is stopping.
     drivers: TaskTracker,
 }
 
 #[derive(Clone)]
 struct Active {
+    run: String,
+    session: String,
     live: watch::Receiver<Live>,
     halt: Arc<SetOnce<Stop>>,
+    steering: Arc<Steering>,
+}
+
+impl Active {
+    async fn ended(&self) {
+        let mut live = self.live.clone();
+        while live.changed().await.is_ok() {}
+    }
 }
 
 /// A run's place among the active ones.
+#[derive(Clone)]
 struct Slot {
     log: Arc<Log>,
+    session: String,
+    /// Set from outside to end the run.
     halt: Arc<SetOnce<Stop>>,
+    steering: Arc<Steering>,
+    /// The session's runs that were active before it.
+    ahead: Vec<Active>,
     /// Keeps a stopping daemon waiting.
     _awaited: TaskTrackerToken,
 }
 
 impl Runs {
-    /// Opens the database, and ends the runs that an earlier daemon left unfinished.
-    pub fn open(paths: Paths) -> Result<Arc<Self>, Problem> {
-        let store = Store::open(&paths.database())?;
-        for run in store.read(|tables| tables.runs(0))? {
-            drive::conclude(&Log::open(store.clone(), run.run)?, Err(interrupted()), RunResult::default())?;
-        }
-        let scratch = scratch::prepare(&paths.cache.join("scratch"))?;
-        let trees = Trees::new(store.clone(), scratch.clone());
+    /// Opens the database, and takes over what an earlier daemon left unfinished.
+    pub async fn open(paths: Paths) -> Result<Arc<Self>, Problem> {
+        let (store, scratch) = (Store::open(&paths.database())?, paths.cache.join("scratch"));
         let services = Arc::new(Services {
+            trees: Trees::new(store.clone(), scratch.clone()),
+            language_servers: Arc::new(Pool::new(scratch.clone())),
+            client: Arc::default(),
+            warmth: Arc::default(),
+            inbox: Arc::default(),
+            audiences: Audiences::default(),
+            transferring: tokio::sync::Mutex::default(),
             paths,
             store,
-            client: Arc::default(),
-            trees,
-            language_servers: Arc::new(Pool::new(scratch.clone())),
-            inbox: Arc::default(),
             scratch,
-            transferring: tokio::sync::Mutex::default(),
         });
-        Ok(Arc::new(Self { services, active: Mutex::default(), drivers: TaskTracker::new() }))
+        let leftovers = scratch::prepare(&services.scratch)?;
+        services.recover().await?;
+        scratch::clear(leftovers);
+        let (active, resuming) = Default::default();
+        let runs = Arc::new(Self { services, active, resuming, drivers: TaskTracker::new() });
+        Arc::clone(&runs).resume_unattended().await?;
+        Ok(runs)
     }
 
-    /// Stores the task, starts it, and returns its first event.
-    pub async fn submit(self: &Arc<Self>, request: SubmitRequest) -> Result<Event, Problem> {
-        let SubmitRequest { task, caller, options } = request;
-        admit::check_task(&task)?;
-        let (run, options) = (store::new_id(), options.unwrap_or_default());
-        let mut admission = Admission::new(&self.services, caller.unwrap_or_default(), &options)?;
-        if options.worktree {
-            admission.move_to_worktree(&self.services, &run).await?;
-        }
-        let Admission { project, workspace, worktree, settings, recipe, .. } = &admission;
-        let toolbox = Toolbox::default();
-        let check = recipe.as_ref().map(|recipe| recipe.typed.as_str());
-        let mut messages = prompt::prefix(project);
-        messages.push(
-            Opening { role: "coding", workspace, capabilities: &toolbox.capabilities(), check, task: &task }
-                .into(),
-        );
-
-        let mut conversation = Conversation::new(TOOL_LIST.clone());
-        let started = Kind::Started(Started {
-            session: conversation.session().into(),
-            task: task.clone(),
-            workspace: workspace.root().to_string_lossy().into(),
-            model: settings.model.clone(),
-            effort: settings.reasoning_effort.to_string(),
-        });
-        let (started, slot) = self.register(run, started, |tables, run| {
-            tables.add_session(
-                conversation.session(),
-                &project.root().to_string_lossy(),
-                conversation.tools(),
-            )?;
-            tables.add_run(run, conversation.session(), &task)?;
-            worktree.iter().try_for_each(|worktree| tables.assign_worktree(run, &worktree.id))?;
-            messages.iter().try_for_each(|message| conversation.push(tables, message))
-        })?;
-        let (services, log, halt) =
-            (Arc::clone(&self.services), Arc::clone(&slot.log), Arc::clone(&slot.halt));
-        self.spawn(slot, Driver { services, admission, conversation, toolbox, log, halt }.drive());
-        Ok(started)
-    }
-
-    /// Stores a new run's first event together with `rows`, and counts the run as active.
+    /// Stores the event with which a run starts or resumes together with `rows`, and counts the run as active.
     fn register(
         &self,
         run: String,
-        started: Kind,
+        session: &str,
+        event: Kind,
         rows: impl FnOnce(&Tables, &str) -> store::Result<()>,
     ) -> Result<(Event, Slot), Problem> {
         let mut active = self.active.lock();
         if self.drivers.is_closed() {
             return Err(Problem::unavailable("the daemon is stopping"));
         }
-        let log = Arc::new(Log::open(self.services.store.clone(), run)?);
-        let started = log.append_with(started, |tables| rows(tables, log.run()))?;
-        let halt = Arc::new(SetOnce::new());
-        active.insert(log.run().into(), Active { live: log.subscribe(), halt: Arc::clone(&halt) });
-        Ok((started, Slot { log, halt, _awaited: self.drivers.token() }))
+        let log = Arc::new(Log::open(self.services.store.clone(), run.clone())?);
+        let event = log.append_with(event, |tables| rows(tables, &run))?;
+        self.services.audiences.announce(session, &run, event.seq - 1);
+        let ahead = active.iter().filter(|other| other.session == session).cloned().collect();
+        let (session, halt) = (session.to_owned(), Arc::new(SetOnce::new()));
+        let steering = Arc::new(Steering::new(self.services.store.clone(), run.clone()));
+        let live = log.subscribe();
+        active.push(Active {
+            run,
+            session: session.clone(),
+            live,
+            halt: Arc::clone(&halt),
+            steering: Arc::clone(&steering),
+        });
+        Ok((event, Slot { log, session, halt, steering, ahead, _awaited: self.drivers.token() }))
     }
 
     /// `drive` takes the run to its result.
@@ -165,7 +161,7 @@ impl Runs {
                 tracing::error!(%error, run = slot.log.run(), "cannot store a run's result");
             }
             // The log is dropped after this, so whoever sees it close finds the run no longer active.
-            runs.active.lock().remove(slot.log.run());
+            runs.active.lock().retain(|active| active.run != slot.log.run());
             drop(slot);
             if runs.active_count() == 0
                 && let Err(error) = runs.services.prune_if_due().await
@@ -176,20 +172,39 @@ impl Runs {
     }
 
     pub fn follow(&self, request: WatchRequest) -> Result<Follower, Problem> {
-        let run = self.find(&request.run)?.run;
-        let live = self.active.lock().get(&run).map(|active| active.live.clone());
-        Ok(Follower::new(self.services.store.clone(), WatchRequest { run, ..request }, live))
+        let active = self.active.lock();
+        let run = self.find(&request.run)?;
+        let live = active.iter().find(|active| active.run == run.run).map(|active| active.live.clone());
+        // Nobody has resumed it since a crash, so its viewer is told that it stopped.
+        if live.is_none() && run.outcome() == Outcome::Unspecified {
+            self.conclude_idle(&run, interrupted())?;
+        }
+        Ok(Follower::new(self.services.store.clone(), WatchRequest { run: run.run, ..request }, live))
     }
 
     /// Returns the run once it and its commands have ended.
     pub async fn cancel(&self, name: &str) -> Result<Run, Problem> {
-        let run = self.find(name)?.run;
-        let active = self.active.lock().get(&run).cloned();
-        if let Some(Active { mut live, halt }) = active {
-            let _ = halt.set(Stop::new(StopReason::Cancelled, "the run was cancelled", ""));
-            while live.changed().await.is_ok() {}
+        let (run, stop) =
+            (self.find(name)?.run, Stop::new(StopReason::Cancelled, "the run was cancelled", ""));
+        if let Some(active) = self.active(&run) {
+            let _ = active.halt.set(stop.clone());
+            active.ended().await;
+        }
+        let _none_resumes = self.active.lock();
+        if let parked = self.find(&run)?
+            && parked.state() == RunState::Parked
+        {
+            self.conclude_idle(&parked, stop)?;
         }
         self.find(&run)
+    }
+
+    fn conclude_idle(&self, run: &Run, stop: Stop) -> store::Result<()> {
+        drive::conclude(
+            &Log::open(self.services.store.clone(), run.run.clone())?,
+            Err(stop),
+            RunResult::default(),
+        )
     }
 
     pub fn list(&self, ended: u32) -> Result<Vec<Run>, Problem> {
@@ -212,7 +227,7 @@ impl Runs {
     pub fn stop(&self) -> usize {
         let active = self.active.lock();
         self.drivers.close();
-        active.values().filter(|run| run.halt.set(interrupted()).is_ok()).count()
+        active.iter().filter(|run| run.halt.set(interrupted()).is_ok()).count()
     }
 
     /// Returns once `stop` was called and every run has stored its result.
@@ -220,22 +235,27 @@ impl Runs {
         self.drivers.wait().await;
     }
 
+    fn active(&self, run: &str) -> Option<Active> {
+        self.active.lock().iter().find(|active| active.run == run).cloned()
+    }
+
+    fn is_active(&self, run: &str) -> bool {
+        self.active(run).is_some()
+    }
+
     fn find(&self, name: &str) -> Result<Run, Problem> {
-        let mut runs = self.services.store.read(|tables| tables.runs_named(name))?;
-        match runs.pop().filter(|_| !name.is_empty()) {
-            Some(run) if runs.is_empty() => Ok(run),
-            Some(_) => {
-                Err(Problem::invalid(format!("several runs start with `{name}`"))
-                    .hint("Give more of the id."))
-            }
-            None => {
-                Err(Problem::not_found(format!("there is no run `{name}`"))
-                    .hint("`yuctl ps --all` lists them."))
-            }
-        }
+        only(self.services.store.read(|tables| tables.runs_named(name))?, "run", name, "yuctl ps --all")
     }
 }
 
-fn interrupted() -> Stop {
-    Stop::new(StopReason::Interrupted, "the daemon stopped during the run", "Run the task again.")
+/// The one thing whose id starts with `name`.
+fn only<T>(mut found: Vec<T>, noun: &str, name: &str, lister: &str) -> Result<T, Problem> {
+    match found.pop().filter(|_| !name.is_empty()) {
+        Some(one) if found.is_empty() => Ok(one),
+        Some(_) => {
+            Err(Problem::invalid(format!("several {noun}s start with `{name}`")).hint("Give more of the id."))
+        }
+        None => Err(Problem::not_found(format!("there is no {noun} `{name}`"))
+            .hint(format!("`{lister}` lists them."))),
+    }
 }

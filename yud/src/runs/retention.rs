@@ -80,7 +80,7 @@ mod tests {
     use std::fs;
 
     use git2::{ObjectType, Oid};
-    use yu_proto::v1::Outcome;
+    use yu_proto::v1::{Outcome, StopReason};
 
     use super::*;
     use crate::store::Worktree;
@@ -102,7 +102,9 @@ mod tests {
         let prepare = |tables: &Tables| {
             tables.save_worktree(&worktree)?;
             tables.assign_worktree("unapplied", "unapplied")?;
-            ["old", "unapplied"].iter().try_for_each(|run| tables.end_run(run, Outcome::Verified))
+            ["old", "unapplied"]
+                .iter()
+                .try_for_each(|run| tables.end_run(run, Outcome::Verified, StopReason::Finished))
         };
         store.write(prepare).unwrap();
         let kept_after = |days| {

@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 
 use yu_proto::Problem;
 
+use crate::shell::Stage;
+
 use crate::exec;
 
 pub fn remove(folder: &Path) {
@@ -13,13 +15,23 @@ pub fn remove(folder: &Path) {
     }
 }
 
-/// Makes the folder, and clears out in the background what a killed daemon left in it.
-pub fn prepare(folder: &Path) -> Result<PathBuf, Problem> {
+/// Makes the folder, and returns what a killed daemon left in it.
+pub fn prepare(folder: &Path) -> Result<Vec<PathBuf>, Problem> {
     let entries = fs::create_dir_all(folder).and_then(|()| fs::read_dir(folder));
     let entries =
         entries.map_err(|error| Problem::internal(format!("cannot use {}: {error}", folder.display())))?;
-    for left in entries.flatten().map(|entry| entry.path()) {
-        tokio::task::spawn_blocking(move || fs::remove_file(&left).unwrap_or_else(|_| remove(&left)));
+    Ok(entries.flatten().map(|entry| entry.path()).collect())
+}
+
+/// Removes files and folders in the background.
+pub fn clear(paths: Vec<PathBuf>) {
+    for path in paths {
+        tokio::task::spawn_blocking(move || fs::remove_file(&path).unwrap_or_else(|_| remove(&path)));
     }
-    Ok(folder.into())
+}
+
+/// Ends a stage's processes, and then clears its folder.
+pub async fn strike(stage: &Stage) {
+    stage.close().await;
+    clear(vec![stage.spec().scratch.clone()]);
 }

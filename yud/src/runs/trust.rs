@@ -52,6 +52,6 @@ impl Runs {
     }
 }
 
-fn discover(place: &v1::Project) -> Result<Workspace, Problem> {
+pub(super) fn discover(place: &v1::Project) -> Result<Workspace, Problem> {
     Workspace::discover(Path::new(&place.directory), Some(Path::new(&place.home)))
 }

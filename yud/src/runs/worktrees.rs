@@ -54,10 +54,15 @@ impl Services {
         Ok(tree)
     }
 
+    pub async fn has_work(&self, worktree: &Worktree) -> store::Result<bool> {
+        self.catch_up(worktree).await?;
+        Ok(self.store.read(|tables| Script::replaying(tables, &worktree.id))?.changes_files())
+    }
+
     /// Removes the worktree if no file in it was changed. Otherwise tells the user how to get the work.
     pub async fn tidy_worktree(&self, worktree: &Worktree) -> store::Result<Option<String>> {
         let (run, tree) = (&worktree.id, self.catch_up(worktree).await?);
-        if !self.store.read(|tables| Script::replaying(tables, run))?.changes_files() {
+        if !self.has_work(worktree).await? {
             return self.remove_worktree(worktree, &tree);
         }
         Ok(Some(format!(

@@ -1,22 +1,24 @@
 //! A run's commands, the model's and the gate's alike: time limits, output, and what each changed.
 
+mod admit;
 mod job;
-mod sandboxes;
+mod stage;
 
 use std::collections::VecDeque;
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
 pub use job::{Job, MAX_LOG_BYTES};
-pub use sandboxes::{Reach, Sandboxes};
+pub use stage::{Reach, Stage};
 
 use crate::config::SandboxMode;
 use crate::exec::{Command, ExecError, Exit, Lent, Sandbox, Spec};
-use crate::policy::Denied;
+use crate::policy::{Approver, Denied};
 use crate::store::{self, Change, Origin};
 use crate::workspace::{Changes, Fingerprint, Overrides};
 
@@ -76,33 +78,26 @@ pub struct Finished {
 }
 
 pub struct Shell {
-    sandboxes: Sandboxes,
+    stage: Arc<Stage>,
+    approver: Arc<Approver>,
     changes: Arc<Changes>,
     scratch: PathBuf,
-    jobs: Mutex<Jobs>,
-}
-
-#[derive(Default)]
-struct Jobs {
-    started: u64,
     /// Newest first.
-    finished: VecDeque<Arc<Finished>>,
-    background: Vec<Arc<Job>>,
-}
-
-impl Jobs {
-    fn make_room(&mut self) -> Result<(), ShellError> {
-        if self.background.len() >= MAX_BACKGROUND_JOBS {
-            let oldest_ended = self.background.iter().position(|job| job.exit().is_some());
-            self.background.remove(oldest_ended.ok_or(ShellError::TooManyJobs)?);
-        }
-        Ok(())
-    }
+    finished: Mutex<VecDeque<Arc<Finished>>>,
+    /// Whether the user has been told that the sandbox is weak.
+    announced: AtomicBool,
 }
 
 impl Shell {
-    pub fn new(sandboxes: Sandboxes, changes: Arc<Changes>, scratch: PathBuf) -> Self {
-        Self { sandboxes, changes, scratch, jobs: Mutex::default() }
+    pub fn new(stage: Arc<Stage>, approver: Arc<Approver>, changes: Arc<Changes>, scratch: PathBuf) -> Self {
+        Self {
+            stage,
+            approver,
+            changes,
+            scratch,
+            finished: Mutex::default(),
+            announced: AtomicBool::new(false),
+        }
     }
 
     /// Runs a command until it exits or `limit` passes.
@@ -113,7 +108,7 @@ impl Shell {
         reach: Reach,
         limit: Duration,
     ) -> store::Result<Result<Arc<Finished>, ShellError>> {
-        let sandbox = match self.sandboxes.admit(origin, &mut command, &reach).await? {
+        let sandbox = match self.admit(origin, &mut command, &reach).await? {
             Ok(sandbox) => sandbox,
             Err(error) => return Ok(Err(error)),
         };
@@ -133,9 +128,9 @@ impl Shell {
                 changes,
                 fingerprint,
             });
-            let mut jobs = self.jobs.lock();
-            jobs.finished.truncate(KEPT_COMMANDS - 1);
-            jobs.finished.push_front(Arc::clone(&finished));
+            let mut kept = self.finished.lock();
+            kept.truncate(KEPT_COMMANDS - 1);
+            kept.push_front(Arc::clone(&finished));
             finished
         }))
     }
@@ -147,7 +142,7 @@ impl Shell {
         mut command: Command,
         limit: Duration,
     ) -> store::Result<Result<Finished, ShellError>> {
-        let admitted = self.sandboxes.admit(Origin::Check, &mut command, &Reach::Usual).await?;
+        let admitted = self.admit(Origin::Check, &mut command, &Reach::Usual).await?;
         let aside = async {
             let usual = admitted?.spec().clone();
             let scratch = usual.scratch.join(format!("aside-{}", store::new_id()));
@@ -177,13 +172,13 @@ impl Shell {
         mut command: Command,
         reach: Reach,
     ) -> store::Result<Result<(Arc<Job>, Vec<Change>), ShellError>> {
-        let admitted = self.sandboxes.admit(Origin::Call, &mut command, &reach).await?;
+        let admitted = self.admit(Origin::Call, &mut command, &reach).await?;
         let starting = async {
             let sandbox = admitted?;
-            self.jobs.lock().make_room()?;
+            self.stage.make_room_in_background()?;
             let job = self.spawn(&sandbox, command).await?;
             self.changes.work_in_background();
-            self.jobs.lock().background.push(Arc::clone(&job));
+            self.stage.background.lock().push(Arc::clone(&job));
             let _ = tokio::time::timeout(FIRST_LOOK, job.wait()).await;
             Ok(job)
         };
@@ -193,24 +188,19 @@ impl Shell {
 
     /// The run's own sandbox.
     pub fn sandbox(&self) -> Arc<Sandbox> {
-        self.sandboxes.get(&Reach::Usual)
+        self.stage.sandbox(&Reach::Usual)
     }
 
     /// The job with this number, or without one the newest.
     pub fn job(&self, number: Option<u64>) -> Option<Arc<Job>> {
-        let jobs = self.jobs.lock();
-        let mut kept = jobs.background.iter().rev().chain(jobs.finished.iter().map(|finished| &finished.job));
+        let (background, finished) = (self.stage.background.lock(), self.finished.lock());
+        let mut kept = background.iter().rev().chain(finished.iter().map(|finished| &finished.job));
         kept.find(|job| number.is_none_or(|number| job.number == number)).cloned()
     }
 
     /// The latest foreground commands, newest first.
     pub fn finished(&self) -> Vec<Arc<Finished>> {
-        self.jobs.lock().finished.iter().cloned().collect()
-    }
-
-    /// Returns once every process is gone.
-    pub async fn close(&self) {
-        self.sandboxes.close().await;
+        self.finished.lock().iter().cloned().collect()
     }
 
     async fn complete(
@@ -220,6 +210,7 @@ impl Shell {
         limit: Duration,
     ) -> Result<(Arc<Job>, Ending, Duration), ShellError> {
         let (job, started) = (self.spawn(sandbox, command).await?, Instant::now());
+        self.stage.foreground.lock().push(Arc::clone(&job));
         let ending = match tokio::time::timeout(limit, job.wait()).await {
             Ok(exit) => Ending::Exited(exit),
             Err(_) => {
@@ -227,13 +218,12 @@ impl Shell {
                 Ending::TimedOut(limit)
             }
         };
+        self.stage.foreground.lock().retain(|other| other.number != job.number);
         Ok((job, ending, started.elapsed()))
     }
 
     async fn spawn(&self, sandbox: &Sandbox, command: Command) -> Result<Arc<Job>, ShellError> {
         let process = sandbox.spawn(command).await?;
-        let mut jobs = self.jobs.lock();
-        jobs.started += 1;
-        Ok(Job::start(jobs.started, process, &self.scratch))
+        Ok(Job::start(self.stage.next_job_number(), process, &self.scratch))
     }
 }

@@ -1,11 +1,15 @@
 //! The one SQLite database. Every statement is in this module, one file for each group of tables.
 
 mod grants;
+mod messages;
+mod orders;
+mod pools;
 mod pruning;
 mod runs;
 mod sessions;
 mod snapshots;
 mod transfers;
+mod turns;
 mod worktrees;
 
 use std::path::Path;
@@ -16,7 +20,11 @@ use rusqlite::{Connection, ErrorCode, Params, Row};
 use rusqlite_migration::{M, MigrationDefinitionError, Migrations};
 use yu_proto::Problem;
 
+pub use messages::Speaker;
+pub use orders::Order;
+pub use pools::{BYTES_PER_TOKEN, LastRequest, StoredPool};
 pub use snapshots::{Change, FolderChange, Origin, TreeFile, TreeId, Version};
+pub use turns::OpenTurn;
 pub use worktrees::Worktree;
 
 const MIGRATIONS: &[M<'static>] = &[M::up(include_str!("schema.sql"))];
@@ -137,8 +145,8 @@ impl Store {
     pub fn with_runs(runs: &[&str]) -> Self {
         let store = Self::open(Path::new(":memory:")).unwrap();
         let add = |tables: &Tables, run| {
-            tables.add_session(run, "/work", "[]")?;
-            tables.add_run(run, run, "task")
+            tables.add_session(run, "/work")?;
+            tables.add_run(run, run, yu_proto::v1::RunKind::Task, "task")
         };
         store.write(|tables| runs.iter().copied().try_for_each(|run| add(tables, run))).unwrap();
         store

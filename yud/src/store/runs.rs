@@ -2,7 +2,7 @@
 
 use prost::Message;
 use rusqlite::Row;
-use yu_proto::v1::{Event, Outcome, Run, RunState, Usage};
+use yu_proto::v1::{Event, Outcome, Run, RunKind, RunState, StopReason, Usage};
 
 use super::{Result, Tables, count, decode, now_ms};
 
@@ -15,20 +15,35 @@ macro_rules! select_runs {
 }
 
 impl Tables<'_> {
-    pub fn add_run(&self, id: &str, session: &str, task: &str) -> Result<()> {
+    pub fn add_run(&self, id: &str, session: &str, kind: RunKind, task: &str) -> Result<()> {
         let title: String =
             task.trim().lines().next().unwrap_or_default().chars().take(TITLE_CHARS).collect();
         self.execute(
-            "INSERT INTO runs (id, session, state, title, started_ms) VALUES (?, ?, ?, ?, ?)",
-            (id, session, RunState::Running as i32, title, now_ms()),
+            "INSERT INTO runs (id, session, kind, state, title, started_ms) VALUES (?, ?, ?, ?, ?, ?)",
+            (id, session, kind as i32, RunState::Running as i32, &title, now_ms()),
         )?;
-        Ok(())
+        let sql = "UPDATE sessions SET title = iif(title = '', ?, title), used_ms = ? WHERE id = ? AND ?";
+        self.execute(sql, (title, now_ms(), session, kind == RunKind::Task)).map(drop)
     }
 
-    pub fn end_run(&self, id: &str, outcome: Outcome) -> Result<()> {
-        let ended = RunState::Ended as i32;
-        self.execute("UPDATE runs SET state = ?, outcome = ? WHERE id = ?", (ended, outcome as i32, id))?;
-        Ok(())
+    pub fn set_run_state(&self, id: &str, state: RunState, outcome: Outcome) -> Result<()> {
+        let sql = "UPDATE runs SET state = ?, outcome = ?, reason = 0 WHERE id = ?";
+        self.execute(sql, (state as i32, outcome as i32, id)).map(drop)
+    }
+
+    /// A task that only circumstances have stopped is parked, and so stays in view.
+    pub fn end_run(&self, id: &str, outcome: Outcome, reason: StopReason) -> Result<()> {
+        let may_park = matches!(reason, StopReason::Interrupted | StopReason::Outage);
+        let sql =
+            "UPDATE runs SET state = iif(?1 AND kind = ?2, ?3, ?4), outcome = ?5, reason = ?6 WHERE id = ?7";
+        let (task, parked, ended) = (RunKind::Task as i32, RunState::Parked as i32, RunState::Ended as i32);
+        self.execute(sql, (may_park, task, parked, ended, outcome as i32, reason as i32, id)).map(drop)
+    }
+
+    /// The session's runs from `run` on, oldest first.
+    pub fn runs_from(&self, session: &str, run: &str) -> Result<Vec<String>> {
+        let sql = "SELECT id FROM runs WHERE session = ? AND number >= (SELECT number FROM runs WHERE id = ?) ORDER BY number";
+        self.all(sql, (session, run), |row| Ok(row.get(0)?))
     }
 
     pub fn add_usage(&self, run: &str, usage: Usage) -> Result<()> {
@@ -81,11 +96,16 @@ fn read_run(row: &Row) -> Result<Run> {
         title: row.get("title")?,
         workspace: row.get("workspace")?,
         started_ms: row.get("started_ms")?,
-        usage: Some(Usage {
-            hit: count(row, "hit")?,
-            miss: count(row, "miss")?,
-            output: count(row, "output")?,
-            usd: row.get("usd")?,
-        }),
+        steps: row.get("steps")?,
+        usage: Some(usage(row)?),
+    })
+}
+
+pub(super) fn usage(row: &Row) -> Result<Usage> {
+    Ok(Usage {
+        hit: count(row, "hit")?,
+        miss: count(row, "miss")?,
+        output: count(row, "output")?,
+        usd: row.get("usd")?,
     })
 }

@@ -1,26 +1,91 @@
+-- The prefixes that sessions start from, exactly as they were first sent.
+CREATE TABLE pools (
+    id TEXT PRIMARY KEY,
+    workspace TEXT NOT NULL,
+    created_ms INTEGER NOT NULL,
+    -- The last request that started with it: when, and with which model and effort.
+    used_ms INTEGER NOT NULL DEFAULT 0,
+    model TEXT NOT NULL DEFAULT '',
+    effort TEXT NOT NULL DEFAULT '',
+    hit INTEGER NOT NULL DEFAULT 0,
+    miss INTEGER NOT NULL DEFAULT 0,
+    -- JSON arrays.
+    tools TEXT NOT NULL,
+    messages TEXT NOT NULL
+) STRICT;
+CREATE INDEX pools_by_workspace ON pools (workspace);
+
 CREATE TABLE sessions (
     id TEXT PRIMARY KEY,
     workspace TEXT NOT NULL,
-    -- The tool list as it was first sent: it is part of the cached prefix.
-    tools TEXT NOT NULL
+    -- The start of its first task; empty until it has one.
+    title TEXT NOT NULL DEFAULT '',
+    -- Null until its first run begins.
+    pool TEXT REFERENCES pools,
+    -- Counts compactions. Only the messages of the present epoch are sent.
+    epoch INTEGER NOT NULL DEFAULT 0,
+    -- A digest of the project instructions that it was last given.
+    instructions TEXT NOT NULL DEFAULT '',
+    -- What its agent has seen of each file, as JSON.
+    seen TEXT NOT NULL DEFAULT '{}',
+    -- The last request: when, with which model and effort, and its size; 0 before the first of an epoch.
+    used_ms INTEGER NOT NULL,
+    model TEXT NOT NULL DEFAULT '',
+    effort TEXT NOT NULL DEFAULT '',
+    tokens INTEGER NOT NULL DEFAULT 0
 ) STRICT;
+CREATE INDEX sessions_by_use ON sessions (used_ms);
+CREATE INDEX sessions_by_workspace ON sessions (workspace, used_ms);
+CREATE INDEX sessions_by_pool ON sessions (pool);
 
 -- Each message exactly as it goes on the wire.
 CREATE TABLE messages (
     number INTEGER PRIMARY KEY,
     session TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
+    epoch INTEGER NOT NULL,
     json TEXT NOT NULL
 ) STRICT;
-CREATE INDEX messages_by_session ON messages (session);
+CREATE INDEX messages_by_session ON messages (session, epoch);
+
+-- What the user and the model said, apart from the messages so that a search reads only this.
+CREATE TABLE remarks (
+    number INTEGER PRIMARY KEY,
+    session TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
+    run TEXT NOT NULL,
+    role TEXT NOT NULL,
+    text TEXT NOT NULL
+) STRICT;
+CREATE INDEX remarks_by_session ON remarks (session);
+
+-- The commands whose last run in a session failed, which a compaction keeps word for word.
+CREATE TABLE failures (
+    number INTEGER PRIMARY KEY,
+    session TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
+    command TEXT NOT NULL,
+    output TEXT NOT NULL,
+    UNIQUE (session, command)
+) STRICT;
+
+-- Words for a run that its model has not been given yet.
+CREATE TABLE steering (
+    number INTEGER PRIMARY KEY,
+    run TEXT NOT NULL REFERENCES runs (id) ON DELETE CASCADE,
+    text TEXT NOT NULL
+) STRICT;
+CREATE INDEX steering_by_run ON steering (run);
 
 CREATE TABLE runs (
     number INTEGER PRIMARY KEY,
     id TEXT NOT NULL UNIQUE,
     session TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
-    -- yu.v1.RunKind, yu.v1.RunState and yu.v1.Outcome. Only a task talks to the model.
-    kind INTEGER NOT NULL DEFAULT 1,
+    -- yu.v1.RunKind, RunState, Outcome and StopReason.
+    kind INTEGER NOT NULL,
     state INTEGER NOT NULL,
     outcome INTEGER NOT NULL DEFAULT 0,
+    reason INTEGER NOT NULL DEFAULT 0,
+    -- Its task's place in the conversation, from 1; 0 until it has one.
+    begun INTEGER NOT NULL DEFAULT 0,
+    steps INTEGER NOT NULL DEFAULT 0,
     title TEXT NOT NULL,
     started_ms INTEGER NOT NULL,
     hit INTEGER NOT NULL DEFAULT 0,
@@ -38,6 +103,25 @@ CREATE INDEX runs_by_target ON runs (target) WHERE target IS NOT NULL;
 CREATE INDEX runs_by_worktree ON runs (worktree) WHERE worktree IS NOT NULL;
 CREATE INDEX runs_by_state ON runs (state);
 CREATE INDEX runs_by_session ON runs (session);
+
+-- What a run needs in order to be resumed: yu.v1.Caller without secrets, yu.v1.RunOptions, and its check.
+CREATE TABLE orders (
+    run TEXT PRIMARY KEY REFERENCES runs (id) ON DELETE CASCADE,
+    caller BLOB NOT NULL,
+    options BLOB NOT NULL,
+    recipe TEXT NOT NULL,
+    may_use_login INTEGER NOT NULL
+) STRICT;
+
+-- The writing calls that are under way. An empty path is a command, which may write anywhere.
+CREATE TABLE turns (
+    run TEXT NOT NULL REFERENCES runs (id) ON DELETE CASCADE,
+    path BLOB NOT NULL,
+    root BLOB NOT NULL,
+    origin TEXT NOT NULL,
+    began_ms INTEGER NOT NULL,
+    PRIMARY KEY (run, path)
+) STRICT, WITHOUT ROWID;
 
 CREATE TABLE events (
     run TEXT NOT NULL REFERENCES runs (id) ON DELETE CASCADE,

@@ -54,7 +54,7 @@ pub enum Origin {
 }
 
 impl Origin {
-    fn name(self) -> &'static str {
+    pub(super) fn name(self) -> &'static str {
         match self {
             Self::Call => "call",
             Self::Check => "check",
@@ -136,11 +136,7 @@ impl Tables<'_> {
     /// A run's changes, oldest first.
     pub fn changes(&self, run: &str) -> Result<Vec<(Origin, Change)>> {
         self.all("SELECT * FROM changes WHERE run = ? ORDER BY number", [run], |row| {
-            let name: String = row.get("origin")?;
-            let origin = [Origin::Call, Origin::Check, Origin::Contested]
-                .into_iter()
-                .find(|origin| origin.name() == name)
-                .ok_or_else(|| StoreError::Damaged(format!("unknown origin {name}")))?;
+            let origin = origin(row)?;
             let before = version(row, "before_blob", "before_mode")?;
             Ok((
                 origin,
@@ -177,4 +173,12 @@ fn version(row: &Row, blob: &str, mode: &str) -> Result<Option<Version>> {
 
 pub(super) fn oid(bytes: &[u8]) -> Result<Oid> {
     Oid::from_bytes(bytes).map_err(|error| StoreError::Damaged(error.to_string()))
+}
+
+pub(super) fn origin(row: &Row) -> Result<Origin> {
+    let name: String = row.get("origin")?;
+    [Origin::Call, Origin::Check, Origin::Contested]
+        .into_iter()
+        .find(|origin| origin.name() == name)
+        .ok_or_else(|| StoreError::Damaged(format!("unknown origin {name}")))
 }

@@ -1,12 +1,12 @@
 //! Transfers: the undos and applies, which move a task's changes out of a workspace or into it.
 
-use yu_proto::v1::{Outcome, RunKind};
+use yu_proto::v1::Outcome;
 
 use super::{Result, Tables};
 
 impl Tables<'_> {
-    pub fn mark_transfer(&self, run: &str, kind: RunKind, task: &str) -> Result<()> {
-        self.execute("UPDATE runs SET kind = ?, target = ? WHERE id = ?", (kind as i32, task, run))?;
+    pub fn mark_transfer(&self, run: &str, task: &str) -> Result<()> {
+        self.execute("UPDATE runs SET target = ? WHERE id = ?", (task, run))?;
         Ok(())
     }
 

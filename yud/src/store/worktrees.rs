@@ -46,6 +46,14 @@ impl Tables<'_> {
         self.first(sql, [run], read_worktree)
     }
 
+    /// The run of this session whose worktree is still there with changes in it.
+    pub fn unapplied_worktree(&self, session: &str) -> Result<Option<String>> {
+        let sql = "SELECT runs.id FROM runs JOIN worktrees ON worktrees.id = worktree
+                   WHERE session = ? AND NOT removed AND EXISTS (SELECT 1 FROM changes WHERE run = runs.id)
+                     AND NOT EXISTS (SELECT 1 FROM runs AS transfer WHERE transfer.target = runs.id AND transfer.outcome = ?)";
+        self.first(sql, (session, yu_proto::v1::Outcome::Done as i32), |row| Ok(row.get(0)?))
+    }
+
     /// The worktrees that were made before `time_ms` and are still there.
     pub fn worktrees_before(&self, time_ms: i64) -> Result<Vec<Worktree>> {
         self.all("SELECT * FROM worktrees WHERE NOT removed AND made_ms < ?", [time_ms], read_worktree)

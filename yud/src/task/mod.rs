@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use yu_proto::v1::{Outcome, RunResult};
 
-use crate::agent::Agent;
+use crate::agent::{Agent, Steering};
 use crate::code::Diagnostics;
 use crate::events::Stop;
 use crate::verify::{Gate, Ruling};
@@ -16,6 +16,7 @@ pub struct Task {
     pub agent: Agent,
     pub gate: Gate,
     pub diagnostics: Arc<Diagnostics>,
+    pub steering: Arc<Steering>,
 }
 
 impl Task {
@@ -36,10 +37,12 @@ impl Task {
                 continue;
             }
             let ended = match self.gate.judge(result).await? {
-                Ruling::Done(outcome) => Ok(outcome),
+                // Words that came while the check ran are heard too.
+                Ruling::Done(_) if !self.steering.close()? => continue,
+                Ruling::Done(outcome) => Ok(self.agent.note_check(None).map(|()| outcome)?),
                 Ruling::Failed(stop) => Err(stop),
                 Ruling::Repair(feedback) => {
-                    self.agent.tell(feedback)?;
+                    self.agent.send_back(feedback)?;
                     continue;
                 }
             };

@@ -12,7 +12,7 @@ use crate::workspace::Workspace;
 const DEFAULT_LIMIT: Duration = Duration::from_secs(1800);
 
 /// The check, fixed when the run starts.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
 pub struct Recipe {
     pub workspace: Workspace,
     pub script: String,

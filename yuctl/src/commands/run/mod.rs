@@ -1,13 +1,13 @@
 //! `yuctl run`
 
+mod options;
 mod task;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::builder::NonEmptyStringValueParser;
-use clap::value_parser;
-use yu_proto::v1::{Asking, Event, RunOptions, SubmitRequest};
+use yu_proto::v1::{Event, SubmitRequest};
 use yu_proto::{Paths, Problem};
 
 use crate::caller::caller;
@@ -17,6 +17,7 @@ use crate::follow::{Start, follow};
 use crate::interrupts::Interrupts;
 use crate::render::text::Line;
 use crate::terminal::Console;
+pub use options::Options;
 
 #[derive(Debug, PartialEq, clap::Args)]
 pub struct Run {
@@ -28,51 +29,26 @@ pub struct Run {
     /// Print the run's id and leave it going
     #[arg(long)]
     detach: bool,
+    /// Go on with this project's most recent conversation
+    #[arg(long = "continue", short = 'c')]
+    latest: bool,
+    /// Go on with this conversation
+    #[arg(long, value_name = "ID", conflicts_with = "latest", value_parser = NonEmptyStringValueParser::new())]
+    session: Option<String>,
     #[command(flatten)]
     options: Options,
-}
-
-#[derive(Debug, PartialEq, clap::Args)]
-struct Options {
-    /// The model to use
-    #[arg(long, value_parser = NonEmptyStringValueParser::new())]
-    model: Option<String>,
-    /// How hard the model thinks, such as low, high or max
-    #[arg(long, value_name = "EFFORT", value_parser = NonEmptyStringValueParser::new())]
-    reasoning_effort: Option<String>,
-    /// Turn the model's thinking off
-    #[arg(long, conflicts_with = "reasoning_effort")]
-    no_thinking: bool,
-    /// Stop after this many steps
-    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
-    max_turns: Option<u32>,
-    /// The shell command that must pass for a change to count as verified
-    #[arg(long, value_name = "COMMAND", value_parser = NonEmptyStringValueParser::new())]
-    check: Option<String>,
-    /// The time limit for each command, and for the check
-    #[arg(long, value_name = "SECONDS", value_parser = value_parser!(u32).range(1..))]
-    command_timeout: Option<u32>,
-    /// How commands are confined
-    #[arg(long, value_name = "MODE", value_parser = ["workspace", "read-only", "container", "off"])]
-    sandbox: Option<String>,
-    /// Ask before every command and every edit
-    #[arg(long)]
-    ask: bool,
-    /// Grant the model's requests without asking; other commands stay in the sandbox
-    #[arg(long, short, conflicts_with = "ask")]
-    yes: bool,
-    /// Work in a copy of your present files, until `yuctl apply` merges the result back
-    #[arg(long)]
-    worktree: bool,
 }
 
 impl Run {
     pub async fn execute(self, console: &Console) -> Result<ExitCode> {
         let mut caller = caller(self.workspace.as_deref().unwrap_or(Path::new(".")))?;
-        caller.attended |= self.detach;
+        caller.detached = self.detach;
         let request = SubmitRequest {
             caller: Some(caller),
             task: self.task.read()?,
+            session: self.session,
+            latest_session: self.latest,
+            compact: false,
             options: Some(self.options.into()),
         };
         let paths = Paths::from_env()?;
@@ -83,34 +59,15 @@ impl Run {
         if !self.detach {
             return follow(client, Start::Submitted(Box::new(started)), interrupts, console).await;
         }
-        console.show(&started, || vec![Line::plain(&started.run)])?;
-        console.remark(&format!("Follow it with `yuctl tail {}`.", started.run));
-        Ok(ExitCode::SUCCESS)
+        leave_going(&started, console)
     }
 }
 
-impl From<Options> for RunOptions {
-    fn from(options: Options) -> Self {
-        Self {
-            model: options.model,
-            reasoning_effort: if options.no_thinking {
-                Some("none".into())
-            } else {
-                options.reasoning_effort
-            },
-            max_turns: options.max_turns,
-            check: options.check,
-            command_timeout_seconds: options.command_timeout,
-            sandbox: options.sandbox,
-            worktree: options.worktree,
-            asking: match (options.ask, options.yes) {
-                (true, _) => Asking::Always,
-                (_, true) => Asking::Never,
-                _ => Asking::Unspecified,
-            }
-            .into(),
-        }
-    }
+/// Prints the first event of a run that is detached.
+pub fn leave_going(first: &Event, console: &Console) -> Result<ExitCode> {
+    console.show(first, || vec![Line::plain(&first.run)])?;
+    console.remark(&format!("Follow it with `yuctl tail {}`.", first.run));
+    Ok(ExitCode::SUCCESS)
 }
 
 async fn submit(client: &mut Client, request: SubmitRequest) -> Result<Event, Problem> {

@@ -91,6 +91,12 @@ impl RunView {
             Kind::Answer(answer) => {
                 self.step(vec![Line::spaces(2).then(&approval::decision(answer.decision()))])
             }
+            Kind::Resumed(resumed) => {
+                self.progress(Section::Header, steps::resumed(&event.run, resumed, narrow))
+            }
+            Kind::Steered(steered) => self.step(steps::steered(steered, narrow)),
+            Kind::Compaction(compaction) => self.step(steps::compaction(compaction, width)),
+            Kind::CacheMiss(miss) => self.step(steps::cache_miss(miss, width)),
             Kind::Result(result) => self.result(result),
         }
         self.status.event(kind, event.time_ms);

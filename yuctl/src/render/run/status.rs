@@ -70,7 +70,15 @@ impl Status {
             Kind::Check(_) => (self.phase, self.unannounced_ms) = (Phase::Thinking, None),
             Kind::Question(_) => (self.waiting, self.unannounced_ms) = (true, None),
             Kind::Answer(_) => self.waiting = false,
-            Kind::FileChange(_) | Kind::Notice(_) => {}
+            Kind::Resumed(resumed) => {
+                *self = Self {
+                    started_ms: Some(time_ms),
+                    usage: resumed.usage.unwrap_or_default(),
+                    ..Self::default()
+                };
+            }
+            Kind::Compaction(compaction) => self.usage += compaction.usage.unwrap_or_default(),
+            Kind::Steered(_) | Kind::CacheMiss(_) | Kind::FileChange(_) | Kind::Notice(_) => {}
             Kind::Result(_) => *self = Self::default(),
         }
     }

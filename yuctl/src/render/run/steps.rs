@@ -2,7 +2,8 @@
 
 use anstyle::Style;
 use yu_proto::v1::{
-    ChangeKind, Check, CheckStatus, FileChange, Notice, NoticeKind, Retry, Started, ToolCall, ToolResult,
+    CacheMiss, ChangeKind, Check, CheckStatus, Compaction, FileChange, Notice, NoticeKind, Resumed, Retry,
+    Started, Steered, ToolCall, ToolResult,
 };
 
 use crate::render::text::{self, Line};
@@ -25,6 +26,31 @@ pub fn started(run: &str, started: &Started, width: usize) -> Vec<Line> {
         Line::styled("› ", theme::ACCENT).then(&Line::headline(&started.task, theme::BOLD)).clip(width),
         Line::spaces(2).with(&facts.join(" · "), theme::DIM).clip(width),
     ]
+}
+
+pub fn resumed(run: &str, resumed: &Resumed, width: usize) -> Vec<Line> {
+    let Resumed { title, model, effort, .. } = resumed.clone();
+    started(
+        run,
+        &Started { task: title, model, effort, workspace: "resumed".into(), ..Started::default() },
+        width,
+    )
+}
+
+pub fn steered(steered: &Steered, width: usize) -> Vec<Line> {
+    vec![Line::styled("› ", theme::ACCENT).then(&Line::headline(&steered.text, theme::BOLD)).clip(width)]
+}
+
+pub fn compaction(compaction: &Compaction, width: usize) -> Vec<Line> {
+    remark(format!("Compacted the conversation, which had about {} tokens.", compaction.before_tokens), width)
+}
+
+pub fn cache_miss(miss: &CacheMiss, width: usize) -> Vec<Line> {
+    remark(format!("{} tokens missed the cache: {}.", miss.lost_tokens, miss.detail), width)
+}
+
+fn remark(text: String, width: usize) -> Vec<Line> {
+    notice(&Notice { level: NoticeKind::Info.into(), text }, width)
 }
 
 pub fn tool_result(subject: &str, result: &ToolResult, width: usize) -> Vec<Line> {

@@ -32,6 +32,8 @@ pub const SUPERVISE_FLAG: &str = "--supervise";
 /// Not the daemon's name, so that nothing that looks for the daemon finds a helper.
 pub(super) const NAME: &str = "yu-sandbox";
 
+const ENDED: &str = "ended";
+
 /// How a server tells the warden to try something weaker.
 const EXIT_FORBIDDEN: i32 = 77;
 
@@ -50,17 +52,29 @@ fn connect() -> anyhow::Result<Peer> {
 
 fn watch_over(daemon: Peer) -> anyhow::Result<()> {
     let spec = prepare(&daemon).inspect_err(|error| refuse(&daemon, error))?;
+    let served = confine_and_serve(daemon, &spec);
+    // Only a daemon that was killed leaves the folder, and its successor reads this.
+    let _ = std::fs::write(spec.scratch.join(ENDED), "");
+    served
+}
+
+/// When the last process of the sandbox with this scratch folder ended.
+pub fn ended_at(scratch: &std::path::Path) -> Option<std::time::SystemTime> {
+    scratch.join(ENDED).metadata().and_then(|metadata| metadata.modified()).ok()
+}
+
+fn confine_and_serve(daemon: Peer, spec: &Spec) -> anyhow::Result<()> {
     if spec.mode == Mode::Container {
-        return watch_over_container(daemon, &spec);
+        return watch_over_container(daemon, spec);
     }
     children::adopt_orphans()?;
     if spec.mode == Mode::Off {
-        return serve_in_child(daemon, &spec, || Confinement::off(&spec));
+        return serve_in_child(daemon, spec, || Confinement::off(spec));
     }
-    let folders = Folders::claim(&spec).inspect_err(|error| refuse(&daemon, error))?;
+    let folders = Folders::claim(spec).inspect_err(|error| refuse(&daemon, error))?;
     let user = confine::User::current()?;
     match sys::fork(user.namespaces()) {
-        Ok(None) => serve(daemon, &spec, Confinement::namespaces(&spec, &folders, &user)),
+        Ok(None) => serve(daemon, spec, Confinement::namespaces(spec, &folders, &user)),
         Ok(Some(server)) => {
             if outlive(server)? != Some(EXIT_FORBIDDEN) {
                 return Ok(());
@@ -77,7 +91,7 @@ fn watch_over(daemon: Peer) -> anyhow::Result<()> {
         daemon.reply(&Ready::Ok(Strength::None));
         return Ok(());
     }
-    serve_in_child(daemon, &spec, || Confinement::landlock(&spec, &folders))
+    serve_in_child(daemon, spec, || Confinement::landlock(spec, &folders))
 }
 
 /// This warden adopts no orphans: those that an engine leaves may serve the user's other containers.

@@ -7,6 +7,7 @@ mod disk;
 mod export;
 mod folders;
 mod index;
+mod recover;
 mod watch;
 
 use std::collections::{BTreeSet, VecDeque};
@@ -154,6 +155,9 @@ impl Tree {
                 state.turns.last().map(|turn| turn.began + TURN).filter(|end| *end > Instant::now());
             let Some(busy_until) = busy_until else {
                 block_in_place(|| self.refresh_for_turns(&mut state, Scope::Touched, None))?;
+                self.blobs
+                    .store()
+                    .write(|tables| tables.open_turn(run, self.workspace.root(), origin, None))?;
                 state.turns.push(Turn {
                     run: run.into(),
                     origin,
@@ -174,7 +178,8 @@ impl Tree {
         let changes =
             state.turns.extract_if(.., |turn| turn.run == run).flat_map(|turn| turn.changes).collect();
         self.turn_ended.notify_waiters();
-        refreshed.map(|()| (changes, state.index.fingerprint()))
+        refreshed.and_then(|()| self.blobs.store().write(|tables| tables.close_turn(run, None)))?;
+        Ok((changes, state.index.fingerprint()))
     }
 
     /// Runs `write`, which touches only `paths`, and records what it changed as `run`'s. This needs no turn.
@@ -198,9 +203,14 @@ impl Tree {
         block_in_place(|| {
             state.index.follow(paths)?;
             self.refresh_for_turns(&mut state, Scope::Only(paths), None)?;
+            let (store, root) = (self.blobs.store(), self.workspace.root());
+            store.write(|tables| {
+                paths.iter().try_for_each(|path| tables.open_turn(run, root, Origin::Call, Some(path)))
+            })?;
             let written = write(&|path| state.index.version(path));
             let changes = state.index.refresh(Scope::Only(paths))?;
             self.record(&mut state.index, &[(run, Origin::Call)], &changes)?;
+            store.write(|tables| paths.iter().try_for_each(|path| tables.close_turn(run, Some(path))))?;
             Ok((written, changes))
         })
     }

@@ -1,0 +1,63 @@
+//! The flags that every command which starts a run takes.
+
+use clap::builder::NonEmptyStringValueParser;
+use clap::value_parser;
+use yu_proto::v1::{Asking, RunOptions};
+
+#[derive(Debug, Clone, PartialEq, clap::Args)]
+pub struct Options {
+    /// The model to use
+    #[arg(long, value_parser = NonEmptyStringValueParser::new())]
+    model: Option<String>,
+    /// How hard the model thinks, such as low, high or max
+    #[arg(long, value_name = "EFFORT", value_parser = NonEmptyStringValueParser::new())]
+    reasoning_effort: Option<String>,
+    /// Turn the model's thinking off
+    #[arg(long, conflicts_with = "reasoning_effort")]
+    no_thinking: bool,
+    /// Stop after this many steps
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
+    max_turns: Option<u32>,
+    /// The shell command that must pass for a change to count as verified
+    #[arg(long, value_name = "COMMAND", value_parser = NonEmptyStringValueParser::new())]
+    check: Option<String>,
+    /// The time limit for each command, and for the check
+    #[arg(long, value_name = "SECONDS", value_parser = value_parser!(u32).range(1..))]
+    command_timeout: Option<u32>,
+    /// How commands are confined
+    #[arg(long, value_name = "MODE", value_parser = ["workspace", "read-only", "container", "off"])]
+    sandbox: Option<String>,
+    /// Ask before every command and every edit
+    #[arg(long)]
+    ask: bool,
+    /// Grant the model's requests without asking; other commands stay in the sandbox
+    #[arg(long, short, conflicts_with = "ask")]
+    yes: bool,
+    /// Work in a copy of your present files, until `yuctl apply` merges the result back
+    #[arg(long)]
+    worktree: bool,
+}
+
+impl From<Options> for RunOptions {
+    fn from(options: Options) -> Self {
+        Self {
+            model: options.model,
+            reasoning_effort: if options.no_thinking {
+                Some("none".into())
+            } else {
+                options.reasoning_effort
+            },
+            max_turns: options.max_turns,
+            check: options.check,
+            command_timeout_seconds: options.command_timeout,
+            sandbox: options.sandbox,
+            worktree: options.worktree,
+            asking: match (options.ask, options.yes) {
+                (true, _) => Asking::Always,
+                (_, true) => Asking::Never,
+                _ => Asking::Unspecified,
+            }
+            .into(),
+        }
+    }
+}

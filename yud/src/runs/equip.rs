@@ -1,0 +1,77 @@
+//! Putting together what a run works with.
+
+use std::os::unix::ffi::OsStrExt;
+use std::sync::Arc;
+
+use sha2::{Digest, Sha256};
+
+use super::admit::Admission;
+use super::drive::Driver;
+use crate::code::Diagnostics;
+use crate::exec::Spec;
+use crate::policy::Approver;
+use crate::shell::{Shell, Stage};
+use crate::store;
+use crate::tools::Desk;
+use crate::workspace::{Changes, Files};
+
+impl Driver {
+    pub(super) fn spec(&self) -> Spec {
+        let Admission { project, workspace, settings, environment, umask, .. } = &self.admission;
+        let project = format!("{:.16x}", Sha256::digest(project.root().as_os_str().as_bytes()));
+        Spec {
+            program: "/proc/self/exe".into(),
+            mode: settings.sandbox,
+            container: settings.container.clone(),
+            stand_in: None,
+            lent: self.admission.lent(),
+            workspace: workspace.root().into(),
+            git_dirs: workspace.git_dirs(),
+            environment: environment.clone(),
+            umask: Some(*umask),
+            // Not named after the run, whose earlier folder may still be being removed when it is resumed.
+            scratch: self.services.scratch.join(store::new_id()),
+            homes: self.services.paths.cache.join("homes").join(project),
+            hidden: self.services.own_folders(),
+            readable: settings.readable.clone(),
+            writable: settings.writable.clone(),
+        }
+    }
+
+    pub(super) fn desk(&self, stage: Arc<Stage>) -> Desk {
+        let Admission { project, workspace, settings, umask, asking, attended, .. } = &self.admission;
+        let (services, log) = (&self.services, &self.slot.log);
+        let approver = Arc::new(Approver {
+            inbox: Arc::clone(&services.inbox),
+            log: Arc::clone(log),
+            session: self.slot.session.clone(),
+            project: project.root().to_string_lossy().into(),
+            asking: *asking,
+            attended: *attended,
+        });
+        let changes = Arc::new(Changes::new(services.trees.get(workspace), Arc::clone(log)));
+        let servers = Arc::clone(&services.language_servers);
+        let diagnostics = Diagnostics::new(
+            servers,
+            &settings.language_servers,
+            stage.spec(),
+            Arc::clone(&changes),
+            Arc::clone(log),
+        );
+        Desk {
+            workspace: workspace.clone(),
+            settings: Arc::clone(settings),
+            files: Files::new(workspace.clone()).with_umask(*umask),
+            shell: Arc::new(Shell::new(
+                stage,
+                Arc::clone(&approver),
+                Arc::clone(&changes),
+                services.scratch.clone(),
+            )),
+            approver,
+            changes,
+            diagnostics: Arc::new(diagnostics),
+            log: Arc::clone(log),
+        }
+    }
+}

@@ -1,0 +1,157 @@
+//! Starting a run, starting it again, and adding words to it.
+
+use std::sync::Arc;
+
+use prost::Message;
+use yu_proto::Problem;
+use yu_proto::v1::event::Kind;
+use yu_proto::v1::{
+    Caller, Event, Outcome, ResumeRequest, ResumeResponse, Resumed, Run, RunKind, RunOptions, RunState,
+    Session, Started, SubmitRequest,
+};
+
+use super::admit::{self, Admission};
+use super::drive::{Driver, Errand};
+use super::{Runs, Slot};
+use crate::context::{json, parse};
+use crate::store::{self, Order, Tables};
+
+impl Runs {
+    /// Stores the task, starts it, and returns its first event.
+    pub async fn submit(self: &Arc<Self>, request: SubmitRequest) -> Result<Event, Problem> {
+        let SubmitRequest { mut task, caller, options, session, latest_session, compact } = request;
+        let (run, caller, mut options) =
+            (store::new_id(), caller.unwrap_or_default(), options.unwrap_or_default());
+        if compact {
+            task = "Compact the conversation".into();
+        }
+        admit::check_task(&task)?;
+        let earlier = self.session_to_continue(&caller, session.as_deref(), latest_session || compact)?;
+        if let Some(Session { model, effort, .. }) =
+            earlier.clone().filter(|session| !session.model.is_empty())
+        {
+            // Another model or effort would lose the whole cache, so only a flag changes them.
+            options.model.get_or_insert(model);
+            options.reasoning_effort.get_or_insert(effort);
+        }
+        let mut admission = Admission::new(&self.services, caller, &options)?;
+        if options.worktree {
+            admission.move_to_worktree(&self.services, &run).await?;
+        }
+
+        let session = earlier.as_ref().map_or_else(store::new_id, |session| session.session.clone());
+        let started = Kind::Started(Started {
+            session: session.clone(),
+            task: task.clone(),
+            workspace: admission.workspace.root().to_string_lossy().into(),
+            model: admission.settings.model.clone(),
+            effort: admission.settings.reasoning_effort.to_string(),
+        });
+        let (started, slot) = self.register(run, &session, started, |tables, run| {
+            if earlier.is_none() {
+                tables.add_session(&session, &admission.project.root().to_string_lossy())?;
+            }
+            tables.add_run(run, &session, if compact { RunKind::Compact } else { RunKind::Task }, &task)?;
+            admission.worktree.iter().try_for_each(|worktree| tables.assign_worktree(run, &worktree.id))?;
+            save_order(tables, run, &admission, options)
+        })?;
+        self.drive(slot, admission, if compact { Errand::Compact } else { Errand::Task(task) });
+        Ok(started)
+    }
+
+    /// Carries on from the run's last stored step. A run that is active or has finished is left as it is.
+    pub async fn resume(self: &Arc<Self>, request: ResumeRequest) -> Result<ResumeResponse, Problem> {
+        let _one_at_a_time = self.resuming.lock().await;
+        let run = self.find(&request.run)?;
+        let left = ResumeResponse { run: run.run.clone(), resumed: None };
+        let was_lost = run.state() == RunState::Parked && run.outcome() == Outcome::Unspecified;
+        let has_stopped = was_lost || matches!(run.outcome(), Outcome::Failed | Outcome::Cancelled);
+        if self.is_active(&run.run) || !has_stopped || (request.only_after_crash && !was_lost) {
+            return Ok(left);
+        }
+        let order = self.resumable(&run)?;
+        let (mut options, new) = (order.options, request.options.unwrap_or_default());
+        options
+            .merge(new.encode_to_vec().as_slice())
+            .map_err(|error| Problem::internal(error.to_string()))?;
+        let mut admission =
+            Admission::again(&self.services, order.caller, request.caller.unwrap_or_default(), &options)?;
+        if request.only_after_crash && admission.endpoint.is_none() {
+            return Ok(left);
+        }
+        admission.return_to_worktree(&self.services, &run.run).await?;
+        if new.check.is_none() {
+            // The check stays as it was fixed at the start, whatever the run has done to the files that imply it.
+            admission.keep_recipe(parse(&order.recipe)?);
+        }
+
+        let (model, effort) =
+            (admission.settings.model.clone(), admission.settings.reasoning_effort.to_string());
+        let resumed = Kind::Resumed(Resumed { title: run.title, model, effort, usage: run.usage });
+        let (resumed, slot) = self.register(run.run, &run.session, resumed, |tables, run| {
+            tables.set_run_state(run, RunState::Running, Outcome::Unspecified)?;
+            save_order(tables, run, &admission, options)
+        })?;
+        self.drive(slot, admission, Errand::Resume);
+        Ok(ResumeResponse { resumed: Some(resumed), ..left })
+    }
+
+    /// Has the run's next request carry `text`.
+    pub fn steer(&self, name: &str, text: &str) -> Result<Run, Problem> {
+        admit::check_task(text)?;
+        let run = self.find(name)?;
+        let heard = match self.active(&run.run) {
+            Some(active) => run.kind() == RunKind::Task && active.steering.send(text)?,
+            None if run.state() == RunState::Parked => {
+                self.services.store.write(|tables| tables.add_steering(&run.run, text)).map(|()| true)?
+            }
+            None => false,
+        };
+        if !heard {
+            return Err(Problem::invalid(format!("run {} has ended", run.run)).hint(continue_hint(&run)));
+        }
+        Ok(run)
+    }
+
+    fn resumable(&self, run: &Run) -> Result<Order, Problem> {
+        let refuse = |why: &str| {
+            Problem::invalid(format!("run {} cannot be resumed: {why}", run.run)).hint(continue_hint(run))
+        };
+        let (order, overtaken, moves, pruned) = self.services.store.read(|tables| {
+            let run = &run.run;
+            Ok((tables.order(run)?, tables.is_overtaken(run)?, tables.moves(run)?, tables.is_pruned(run)?))
+        })?;
+        match order.filter(|_| run.kind() == RunKind::Task) {
+            None => Err(refuse("it is not a task").hint("Give the command again.")),
+            Some(_) if overtaken => Err(refuse("its session has gone on")),
+            Some(_) if moves.iter().any(|mover| *mover != run.run) || pruned => {
+                Err(refuse("its changes were undone, applied or pruned"))
+            }
+            Some(order) => Ok(order),
+        }
+    }
+
+    fn drive(self: &Arc<Self>, slot: Slot, admission: Admission, errand: Errand) {
+        let driver = Driver { services: Arc::clone(&self.services), admission, slot: slot.clone() };
+        self.spawn(slot, driver.drive(errand));
+    }
+}
+
+/// Stores what the run would need to go on after a restart, which is all but the secrets.
+fn save_order(
+    tables: &Tables,
+    run: &str,
+    admission: &Admission,
+    mut options: RunOptions,
+) -> store::Result<()> {
+    options.model = Some(admission.settings.model.clone());
+    options.reasoning_effort = Some(admission.settings.reasoning_effort.to_string());
+    let caller: Caller = admission.stored_caller();
+    let order =
+        Order { caller, options, recipe: json(&admission.recipe)?, may_use_login: admission.may_use_login };
+    tables.save_order(run, &order)
+}
+
+fn continue_hint(run: &Run) -> String {
+    format!("Go on with `yuctl run --session {} TASK`.", run.session)
+}

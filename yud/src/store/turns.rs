@@ -1,0 +1,46 @@
+//! The writing calls that are under way, so that what they did can be found after a crash.
+
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use super::snapshots::{origin, path};
+use super::{Origin, Result, Tables, count, now_ms};
+
+pub struct OpenTurn {
+    pub run: String,
+    pub root: PathBuf,
+    pub origin: Origin,
+    /// The one file that it writes. `None` for a command, which may write any.
+    pub path: Option<PathBuf>,
+    pub began: SystemTime,
+}
+
+impl Tables<'_> {
+    pub fn open_turn(&self, run: &str, root: &Path, origin: Origin, path: Option<&Path>) -> Result<()> {
+        let path = path.map(|path| path.as_os_str().as_bytes()).unwrap_or_default();
+        let sql = "INSERT OR REPLACE INTO turns (run, path, root, origin, began_ms) VALUES (?, ?, ?, ?, ?)";
+        self.execute(sql, (run, path, root.as_os_str().as_bytes(), origin.name(), now_ms())).map(drop)
+    }
+
+    pub fn close_turn(&self, run: &str, path: Option<&Path>) -> Result<()> {
+        let path = path.map(|path| path.as_os_str().as_bytes()).unwrap_or_default();
+        self.execute("DELETE FROM turns WHERE run = ? AND path = ?", (run, path)).map(drop)
+    }
+
+    pub fn close_all_turns(&self) -> Result<()> {
+        self.execute("DELETE FROM turns WHERE true", []).map(drop)
+    }
+
+    pub fn open_turns(&self) -> Result<Vec<OpenTurn>> {
+        self.all("SELECT * FROM turns", [], |row| {
+            Ok(OpenTurn {
+                run: row.get("run")?,
+                root: path(row, "root")?,
+                origin: origin(row)?,
+                path: Some(path(row, "path")?).filter(|path| !path.as_os_str().is_empty()),
+                began: SystemTime::UNIX_EPOCH + Duration::from_millis(count(row, "began_ms")?),
+            })
+        })
+    }
+}

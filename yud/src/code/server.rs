@@ -44,7 +44,7 @@ impl Server {
         }
         self.stop().await;
         // What cannot be removed now goes when the next daemon starts.
-        tokio::task::spawn_blocking(move || std::fs::remove_dir_all(self.scratch));
+        tokio::task::spawn_blocking(move || crate::exec::remove_folder(&self.scratch));
     }
 
     /// Waits for the next job. `None` once the server has been idle for long enough.

@@ -33,7 +33,7 @@ pub struct Handle(Arc<Shared>);
 #[derive(Debug)]
 struct Shared {
     channel: Channel,
-    exit: OnceCell<Exit>,
+    exit: OnceCell<(Exit, bool)>,
 }
 
 impl Handle {
@@ -45,12 +45,17 @@ impl Handle {
     pub async fn wait(&self) -> Exit {
         let exit = self.0.exit.get_or_init(|| async {
             match self.0.channel.reply().await {
-                Some(Report::Exited(exit)) => exit,
+                Some(Report::Exited { exit, left_processes }) => (exit, left_processes),
                 // The sandbox ended, and the command with it.
-                Some(Report::Accepted | Report::Started(_)) | None => Exit::KILLED,
+                Some(Report::Accepted | Report::Started(_)) | None => (Exit::KILLED, false),
             }
         });
-        *exit.await
+        exit.await.0
+    }
+
+    /// Whether the shell has exited, and something that it started was still running then.
+    pub fn left_processes(&self) -> bool {
+        self.0.exit.get().is_some_and(|(_, left)| *left)
     }
 
     /// Ends every process that this command started, however it detached, also after the shell's exit.

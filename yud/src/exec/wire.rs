@@ -34,7 +34,10 @@ pub enum Report {
     /// Until this is sent the command has not run, so it is safe to ask again.
     Accepted,
     Started(Result<(), String>),
-    Exited(Exit),
+    Exited {
+        exit: Exit,
+        left_processes: bool,
+    },
 }
 
 /// The daemon's end of a channel. Tokio has no type for packet sockets, so its stream tells when it is ready.

@@ -51,6 +51,10 @@ impl Job {
         self.exit.get().copied()
     }
 
+    pub fn left_processes(&self) -> bool {
+        self.handle.left_processes()
+    }
+
     pub async fn kill(&self) -> Exit {
         self.handle.kill();
         self.wait().await

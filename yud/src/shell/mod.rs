@@ -116,6 +116,9 @@ impl Shell {
         let (ran, changes, fingerprint) =
             self.changes.during(origin, self.complete(&sandbox, command, limit)).await?;
         Ok(ran.map(|(job, ending, elapsed)| {
+            if job.left_processes() {
+                self.changes.work_in_background();
+            }
             let output = job.take_output();
             let finished = Arc::new(Finished {
                 script,

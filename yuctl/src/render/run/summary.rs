@@ -13,6 +13,7 @@ pub fn summary(result: &RunResult, width: usize) -> Vec<Line> {
     let look = theme::outcome(result.outcome());
     let mut figures =
         vec![String::new(), units::count(result.steps as usize, "step"), units::duration(result.elapsed_ms)];
+    figures.retain(|figure| figure != "0 steps");
     figures.extend(units::spending(result.usage.unwrap_or_default()));
     let headline = Line::styled(look.word, look.style.bold()).with(&figures.join(" · "), theme::DIM);
     let tests = result.tests.clone().unwrap_or_default();

@@ -54,7 +54,7 @@ pub fn run(
             }
         }
         if let Some(exit) = exit {
-            daemon.reply(&Report::Exited(exit));
+            daemon.reply(&Report::Exited { exit, left_processes: alive });
         }
     }
     Ok(())

@@ -12,7 +12,7 @@ use yu_proto::v1::{Event, Notice, NoticeKind};
 pub use follow::Follower;
 pub use stop::Stop;
 
-use crate::store::{self, Store, Tables};
+use crate::store::{self, Store, StoreError, Tables};
 
 /// What viewers cannot read from the store: how far the log goes, and the reply being written.
 #[derive(Debug, Default)]
@@ -41,6 +41,14 @@ impl Log {
 
     pub fn store(&self) -> &Store {
         &self.store
+    }
+
+    /// The task as it was submitted.
+    pub fn task(&self) -> store::Result<String> {
+        match self.store.read(|tables| tables.events(&self.run, 0, 1))?.pop().and_then(|event| event.kind) {
+            Some(Kind::Started(started)) => Ok(started.task),
+            _ => Err(StoreError::Damaged(format!("run {} has no task", self.run))),
+        }
     }
 
     pub fn append(&self, kind: Kind) -> store::Result<Event> {

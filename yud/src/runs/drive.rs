@@ -14,7 +14,7 @@ use crate::agent::{Agent, Fit, Model};
 use crate::context::prompt::Opening;
 use crate::events::{Log, Stop, elapsed_ms};
 use crate::shell::Stage;
-use crate::store::{self, StoreError};
+use crate::store;
 use crate::task::Task;
 use crate::tools::Toolbox;
 use crate::verify::Gate;
@@ -84,7 +84,7 @@ impl Driver {
             match errand {
                 Errand::Compact => return task.agent.compact(Fit::Fits).await.map(|()| Outcome::Done),
                 Errand::Task(words) => task.agent.begin(&words)?,
-                Errand::Resume if !task.agent.has_begun()? => task.agent.begin(&stored_task(log)?)?,
+                Errand::Resume if !task.agent.has_begun()? => task.agent.begin(&log.task()?)?,
                 Errand::Resume => {}
             }
             task.run(result).await
@@ -134,13 +134,6 @@ impl Driver {
             scratch::strike(&kept).await;
         }
         Arc::new(Stage::new(spec))
-    }
-}
-
-fn stored_task(log: &Log) -> store::Result<String> {
-    match log.store().read(|tables| tables.events(log.run(), 0, 1))?.pop().and_then(|event| event.kind) {
-        Some(Kind::Started(started)) => Ok(started.task),
-        _ => Err(StoreError::Damaged(format!("run {} has no task", log.run()))),
     }
 }
 

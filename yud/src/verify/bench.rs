@@ -64,13 +64,21 @@ impl Bench<'_> {
         let (recipe, files) = (self.recipe, self.files());
         let read = |path: &Path| {
             let mut bytes = Vec::new();
-            let path = recipe.workspace.resolve(recipe.workspace.root().join(path).to_str()?).ok()?;
+            let path = self
+                .changes
+                .tree()
+                .workspace()
+                .resolve(self.changes.tree().workspace().root().join(path).to_str()?)
+                .ok()?;
             files.open(&path).ok()?.take(MAX_SCRIPT_BYTES).read_to_end(&mut bytes).ok()?;
             Some(bytes.to_str_lossy().into())
         };
         let definition = Definition {
             script: &recipe.script,
-            directory: recipe.directory.strip_prefix(recipe.workspace.root()).unwrap_or(Path::new("")),
+            directory: recipe
+                .directory
+                .strip_prefix(self.changes.tree().workspace().root())
+                .unwrap_or(Path::new("")),
             edits,
             read: &read,
             ran_tests: passed.tally.executed().is_some(),
@@ -170,7 +178,7 @@ impl Bench<'_> {
                 change.before.and_then(|before| self.changes.tree().blobs().read(before.blob).ok()?);
             bytes.is_some_and(|bytes| bytes.starts_with(b"\x7fELF"))
         };
-        let tracked = tracked(&self.recipe.workspace);
+        let tracked = tracked(self.changes.tree().workspace());
         let work =
             Work { history: &history, by_tests: by_tests.collect(), tracked, was_compiled: &was_compiled };
         let mut names: Vec<String> =
@@ -202,7 +210,7 @@ impl Bench<'_> {
     }
 
     fn files(&self) -> Files {
-        Files::new(self.recipe.workspace.clone())
+        Files::new(self.changes.tree().workspace().clone())
     }
 }
 

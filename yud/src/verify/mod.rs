@@ -18,7 +18,6 @@ mod verdict;
 use std::sync::Arc;
 
 use tokio::task::block_in_place;
-use yu_proto::v1::event::Kind;
 use yu_proto::v1::{NoticeKind, Outcome, RunResult, TestFindings};
 
 pub use recipe::Recipe;
@@ -71,7 +70,8 @@ impl Gate {
             return Ok(Ruling::Done(Outcome::Answered));
         }
         let verdict = self.verdict(files, &history, result).await?;
-        let task = if matches!(verdict, Verdict::FailedBefore { .. }) { self.task()? } else { String::new() };
+        let task =
+            if matches!(verdict, Verdict::FailedBefore { .. }) { self.log.task()? } else { String::new() };
         Ok(self.rounds.rule(verdict, &task, result))
     }
 
@@ -135,14 +135,6 @@ impl Gate {
                 .verdict();
         result.check = Some(checked.check);
         Ok(verdict)
-    }
-
-    fn task(&self) -> store::Result<String> {
-        let first = self.log.store().read(|tables| tables.events(self.log.run(), 0, 1))?.pop();
-        Ok(match first.and_then(|event| event.kind) {
-            Some(Kind::Started(started)) => started.task,
-            _ => String::new(),
-        })
     }
 }
 

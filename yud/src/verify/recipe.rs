@@ -14,7 +14,6 @@ const DEFAULT_LIMIT: Duration = Duration::from_secs(1800);
 /// The check, fixed when the run starts.
 #[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
 pub struct Recipe {
-    pub workspace: Workspace,
     pub script: String,
     pub directory: PathBuf,
     /// The folder whose files it vouches for, relative to the workspace.
@@ -30,7 +29,6 @@ impl Recipe {
         if let Some(script) = settings.check.as_deref().map(str::trim) {
             let directory = workspace.directory().into();
             return Some(Self {
-                workspace: workspace.clone(),
                 script: script.into(),
                 directory,
                 covers: PathBuf::new(),
@@ -48,14 +46,7 @@ impl Recipe {
                 0 => script.clone(),
                 _ => format!("cd {} && {script}", vec![".."; levels_up].join("/")),
             };
-            Some(Self {
-                workspace: workspace.clone(),
-                script,
-                directory,
-                covers: folder.into(),
-                typed,
-                limit,
-            })
+            Some(Self { script, directory, covers: folder.into(), typed, limit })
         })
     }
 

@@ -16,8 +16,11 @@ use yu_proto::v1::approval_service_client::ApprovalServiceClient;
 use yu_proto::v1::change_service_client::ChangeServiceClient;
 use yu_proto::v1::daemon_service_client::DaemonServiceClient;
 use yu_proto::v1::run_service_client::RunServiceClient;
+use yu_proto::v1::session_service_client::SessionServiceClient;
+use yu_proto::v1::stats_service_client::StatsServiceClient;
 use yu_proto::v1::{
-    CancelRequest, DecideRequest, GetStatusRequest, GetStatusResponse, Run, StopRequest, StopResponse,
+    CancelRequest, DecideRequest, GetStatsRequest, GetStatsResponse, GetStatusRequest, GetStatusResponse,
+    ListPoolsRequest, Pool, Run, StopRequest, StopResponse,
 };
 use yu_proto::{MAX_MESSAGE_BYTES, Paths, Problem};
 
@@ -79,6 +82,22 @@ impl Client {
 
     pub fn changes(&self) -> ChangeServiceClient<Channel> {
         ChangeServiceClient::new(self.channel.clone())
+    }
+
+    /// `days` of 0 is all time.
+    pub async fn stats(&mut self, days: u32) -> Result<GetStatsResponse, Problem> {
+        let request = GetStatsRequest { days, time_zone: std::env::var("TZ").unwrap_or_default() };
+        let get = |client: Self, request| async move {
+            StatsServiceClient::new(client.channel).get_stats(request).await
+        };
+        self.call(request, get).await
+    }
+
+    pub async fn pools(&mut self) -> Result<Vec<Pool>, Problem> {
+        let list = |client: Self, request| async move {
+            SessionServiceClient::new(client.channel).list_pools(request).await
+        };
+        Ok(self.call(ListPoolsRequest {}, list).await?.pools)
     }
 
     /// Makes one call. A daemon that is stopping refuses it undone, so then its successor is asked.

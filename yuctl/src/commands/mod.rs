@@ -5,9 +5,11 @@ mod cancel;
 mod daemon;
 mod diff;
 mod login;
+mod pools;
 mod ps;
 mod resume;
 mod run;
+mod stats;
 mod steer;
 mod tail;
 mod trust;
@@ -46,6 +48,10 @@ pub enum Command {
     Deny(approvals::Deny),
     /// Show what this project's .yu folder would run, and allow it
     Trust(trust::Trust),
+    /// Show what was spent, and what the cache saved
+    Stats(stats::Stats),
+    /// List the cached prefixes that each project's sessions start from
+    Pools,
     /// Save your DeepSeek API key, typed or read from standard input
     Login,
     /// Inspect, start or stop the daemon
@@ -69,6 +75,8 @@ impl Command {
             Self::Approve(approve) => approve.execute(console).await,
             Self::Deny(deny) => deny.execute(console).await,
             Self::Trust(trust) => trust.execute(console).await,
+            Self::Stats(stats) => stats.execute(console).await,
+            Self::Pools => pools::execute(console).await,
             Self::Login => login::execute(console),
             Self::Daemon(daemon) => daemon.execute(console).await,
         }

@@ -47,6 +47,7 @@ fn listing(runs: &[Run], now_ms: i64, width: usize) -> Vec<Line> {
             RunState::Running => Line::styled("running", theme::ACCENT),
             RunState::Waiting => Line::styled("waiting", theme::WARN),
             RunState::Queued => Line::styled("queued", theme::DIM),
+            RunState::Held => Line::styled("held", theme::DIM),
             RunState::Parked => Line::styled("parked", theme::WARN),
             RunState::Ended | RunState::Unspecified => {
                 let look = theme::outcome(run.outcome());

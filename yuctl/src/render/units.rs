@@ -36,6 +36,20 @@ pub fn dollars(usd: f64) -> String {
     }
 }
 
+pub fn tokens(count: u64) -> String {
+    let tenths = |unit: u64, mark| format!("{}.{}{mark}", count / unit, count % unit / (unit / 10));
+    match count {
+        0..1_000 => count.to_string(),
+        1_000..1_000_000 => tenths(1_000, 'k'),
+        1_000_000..1_000_000_000 => tenths(1_000_000, 'M'),
+        _ => tenths(1_000_000_000, 'B'),
+    }
+}
+
+pub fn hit_rate(hit: u64, miss: u64) -> String {
+    format!("{}%", hit * 100 / (hit + miss).max(1))
+}
+
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

@@ -9,7 +9,8 @@ use crate::config::Settings;
 use crate::context::{Warming, Warmth};
 use crate::deepseek::{self, ApiError, Client, Endpoint, Flaw, Progress, Reply, Request, Transcript};
 use crate::events::{Log, Stop};
-use crate::store::StoreError;
+use crate::policy::{Budget, Purchase};
+use crate::store::{BYTES_PER_TOKEN, StoreError};
 
 /// Room for a summary and the reasoning before it.
 const SUMMARY_TOKENS: u32 = 32_768;
@@ -33,6 +34,7 @@ impl From<ApiError> for AskError {
             |reason, next: &str| Stop::new(reason, error.to_string(), format!("{}{next}", error.hint()));
         let resume = " Then `yuctl resume RUN` carries on.";
         match error {
+            ApiError::Unpaid(stop) => Self::Stop(stop),
             ApiError::ContextOverflow(_) => Self::Overflow(stop(StopReason::Api, "")),
             ApiError::Unreachable { .. } => Self::Stop(stop(StopReason::Outage, resume)),
             ApiError::KeyRefused(_) | ApiError::NoBalance(_) => Self::Stop(stop(StopReason::Api, resume)),
@@ -52,6 +54,11 @@ pub struct Model {
     warmth: Arc<Warmth>,
     endpoint: Endpoint,
     settings: Arc<Settings>,
+    budget: Budget,
+    /// The type of agent that the bill names.
+    agent: String,
+    /// The size of the last request that was answered, which the next one extends.
+    cached_tokens: u64,
     /// The server's default until a reply is cut by it.
     max_tokens: Option<u32>,
     /// Set while others wait for the next request to warm their prefix.
@@ -64,8 +71,20 @@ impl Model {
         warmth: Arc<Warmth>,
         endpoint: Endpoint,
         settings: Arc<Settings>,
+        budget: Budget,
+        agent: &str,
     ) -> Self {
-        Self { client, warmth, endpoint, settings, max_tokens: None, warming: None }
+        Self {
+            client,
+            warmth,
+            endpoint,
+            settings,
+            budget,
+            agent: agent.into(),
+            cached_tokens: 0,
+            max_tokens: None,
+            warming: None,
+        }
     }
 
     /// Lets another request warm the pool first, if one is about to.
@@ -92,6 +111,14 @@ impl Model {
             patience: self.settings.api,
             prices: &self.settings.prices,
         };
+        let input_tokens = (tools.len() + transcript.bytes()) as u64 / BYTES_PER_TOKEN;
+        let purchase = Purchase {
+            budget: &self.budget,
+            model: request.model,
+            agent: &self.agent,
+            input_tokens,
+            cached_tokens: self.cached_tokens,
+        };
         let (mut stored, mut warming) = (Ok(()), self.warming.take());
         let mut show = |progress: Progress| {
             if !matches!(progress, Progress::Retry { .. })
@@ -102,7 +129,6 @@ impl Model {
             let result = match progress {
                 Progress::Text(text) if purpose == Purpose::Step => return log.stream_text(text),
                 Progress::Text(text) | Progress::Reasoning(text) => return log.stream_reasoning(text),
-                Progress::Spent(usage) => log.store().write(|tables| tables.add_usage(log.run(), usage)),
                 Progress::Retry { attempt, delay, cause } => {
                     let retry =
                         Retry { attempt, delay_ms: delay.as_millis() as u64, cause: cause.to_string() };
@@ -113,9 +139,13 @@ impl Model {
                 stored = result;
             }
         };
-        let reply = self.client.complete(request, &mut show).await;
+        let reply = self.client.complete(request, purchase, &mut show).await;
         stored?;
         let reply = reply?;
+        self.cached_tokens = input_tokens;
+        if let Some(warming) = warming {
+            warming.done();
+        }
         if reply.flaw == Some(Flaw::CutByLength) {
             self.max_tokens = Some(deepseek::larger_budget(self.settings.reasoning_effort, self.max_tokens));
         }

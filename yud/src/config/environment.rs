@@ -5,6 +5,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
+use jiff::tz::TimeZone;
 
 /// A name that holds one of these anywhere is a secret.
 const SECRET_STEMS: &[&str] =
@@ -53,6 +54,10 @@ impl Environment {
         self.get("HOME").map(Path::new)
     }
 
+    pub fn time_zone(&self) -> TimeZone {
+        time_zone(self.text("TZ").unwrap_or_default())
+    }
+
     /// The absolute folders on `PATH`, in order.
     pub fn path(&self) -> impl Iterator<Item = PathBuf> {
         std::env::split_paths(self.get("PATH").unwrap_or_default()).filter(|folder| folder.is_absolute())
@@ -77,6 +82,15 @@ impl std::fmt::Debug for Environment {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         formatter.debug_set().entries(self.0.keys()).finish()
     }
+}
+
+/// The zone that a value of `TZ` names, or else the system's.
+pub fn time_zone(tz: &str) -> TimeZone {
+    let named = |name| TimeZone::get(name).or_else(|_| TimeZone::posix(name)).ok();
+    Some(tz.trim_start_matches(':'))
+        .filter(|name| !name.is_empty())
+        .and_then(named)
+        .unwrap_or_else(TimeZone::system)
 }
 
 fn looks_secret(name: &str, value: &OsStr) -> bool {

@@ -1,5 +1,6 @@
 //! Settings, and the environment that a run's client brought.
 
+mod dollars;
 mod effort;
 mod environment;
 mod file;
@@ -10,8 +11,9 @@ mod project;
 mod sandbox;
 mod settings;
 
+pub use dollars::Dollars;
 pub use effort::Effort;
-pub use environment::Environment;
+pub use environment::{Environment, time_zone};
 pub use file::api_key;
 pub use language_servers::{LanguageServer, LanguageServers};
 pub use patience::Patience;

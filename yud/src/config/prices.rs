@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use jiff::Timestamp;
-use jiff::civil::{Date, Weekday, date};
+use jiff::civil::{Date, date};
 use jiff::tz::Offset;
+use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 use yu_proto::v1::Usage;
 
@@ -19,6 +19,9 @@ const ALIASES: [(&str, &str); 2] =
     [("deepseek-v4-flash", "deepseek-flash"), ("deepseek-v4-flash-vision-exp", "deepseek-flash")];
 
 const PEAK_HOURS_UTC: [Range<i8>; 2] = [1..4, 6..10];
+
+/// In Beijing, from Monday as 1.
+const PEAK_WEEKDAYS: [i8; 5] = [1, 2, 3, 4, 5];
 
 /// China's statutory holidays: the first day of each, and how many days it lasts.
 const HOLIDAYS: [(Date, usize); 7] = [
@@ -37,6 +40,8 @@ const BEIJING: Offset = Offset::constant(8);
 ///
 /// ```toml
 /// peak_hours_utc = [[1, 4], [6, 10]]  # from, until; replaces the default
+/// peak_weekdays = [1, 2, 3, 4, 5]     # Monday is 1; replaces the default
+/// peak_on_holidays = false
 /// holidays = ["2028-01-03"]           # adds to the default
 /// models.deepseek-flash = { output = 1.0 }
 /// models.mine = { hit = 0.1, miss = 1, output = 2, off_peak = 0.5 }
@@ -48,6 +53,8 @@ pub struct Prices {
     models: BTreeMap<String, Rate>,
     aliases: BTreeMap<String, String>,
     peak_hours_utc: Vec<Range<i8>>,
+    peak_weekdays: Vec<i8>,
+    peak_on_holidays: bool,
     holidays: BTreeSet<Date>,
 }
 
@@ -68,6 +75,8 @@ impl Default for Prices {
             models: MODELS.into_iter().map(|(name, rate)| (name.into(), rate)).collect(),
             aliases: ALIASES.into_iter().map(|(alias, name)| (alias.into(), name.into())).collect(),
             peak_hours_utc: PEAK_HOURS_UTC.into(),
+            peak_weekdays: PEAK_WEEKDAYS.into(),
+            peak_on_holidays: false,
             holidays: HOLIDAYS.into_iter().flat_map(days).collect(),
         }
     }
@@ -87,11 +96,19 @@ impl Prices {
         self.rate(model).is_some_and(|rate| rate.hit < rate.miss)
     }
 
+    /// The first moment from `now` on at which the model costs less than at peak, if one comes within a week.
+    pub fn next_discount(&self, model: &str, now: Timestamp) -> Option<Timestamp> {
+        self.rate(model).filter(|rate| rate.off_peak < 1.0)?;
+        let this_hour = Timestamp::from_second(now.as_second() / 3_600 * 3_600).ok()?;
+        let mut hours = (0..=7 * 24).map(|hours| this_hour + SignedDuration::from_hours(hours));
+        hours.find(|hour| !self.is_peak(*hour)).map(|hour| hour.max(now))
+    }
+
     pub fn is_peak(&self, at: Timestamp) -> bool {
         let day = BEIJING.to_datetime(at).date();
         let hour = Offset::UTC.to_datetime(at).hour();
-        !matches!(day.weekday(), Weekday::Saturday | Weekday::Sunday)
-            && !self.holidays.contains(&day)
+        self.peak_weekdays.contains(&day.weekday().to_monday_one_offset())
+            && (self.peak_on_holidays || !self.holidays.contains(&day))
             && self.peak_hours_utc.iter().any(|hours| hours.contains(&hour))
     }
 
@@ -106,6 +123,8 @@ struct Amendments {
     models: BTreeMap<String, RateAmendment>,
     aliases: BTreeMap<String, String>,
     peak_hours_utc: Option<Vec<[i8; 2]>>,
+    peak_weekdays: Option<Vec<i8>>,
+    peak_on_holidays: bool,
     /// TOML dates, or strings that hold one.
     holidays: Vec<toml::Value>,
 }
@@ -156,6 +175,13 @@ impl TryFrom<Amendments> for Prices {
             }
             prices.peak_hours_utc = hours.into_iter().map(|[from, until]| from..until).collect();
         }
+        if let Some(days) = amendments.peak_weekdays {
+            if let Some(day) = days.iter().find(|day| !(1..=7).contains(*day)) {
+                return Err(format!("the peak weekday {day} is not from 1 (Monday) to 7 (Sunday)"));
+            }
+            prices.peak_weekdays = days;
+        }
+        prices.peak_on_holidays = amendments.peak_on_holidays;
         for day in amendments.holidays {
             let day = day.as_str().map_or_else(|| day.to_string(), str::to_owned);
             let date =
@@ -208,6 +234,30 @@ mod tests {
     }
 
     #[test]
+    fn the_next_discount_is_now_or_when_the_peak_ends() {
+        let next = |settings, model, now: &str| {
+            let prices: Prices = toml::from_str(settings).unwrap();
+            let next = prices.next_discount(model, format!("2027-01-{now}:00Z").parse().unwrap());
+            next.map_or("never".into(), |time| time.strftime("%dT%H:%M").to_string())
+        };
+        let always =
+            "peak_hours_utc = [[0, 24]]\npeak_weekdays = [1, 2, 3, 4, 5, 6, 7]\npeak_on_holidays = true";
+        for (settings, now, expected) in [
+            ("", "04T00:59", "04T00:59"),
+            ("", "04T01:00", "04T04:00"),
+            ("", "04T09:59", "04T10:00"),
+            ("peak_hours_utc = [[22, 24], [0, 2]]", "04T22:30", "05T02:00"),
+            ("peak_hours_utc = [[0, 24]]", "04T12:30", "08T16:00"),
+            ("peak_weekdays = [6]", "02T02:30", "02T02:30"),
+            ("peak_weekdays = [6]\npeak_on_holidays = true", "02T02:30", "02T04:00"),
+            (always, "02T02:30", "never"),
+        ] {
+            assert_eq!(next(settings, "deepseek-flash", now), expected, "{settings} {now}");
+        }
+        assert_eq!(next("", "qwen3:8b", "04T01:00"), "never");
+    }
+
+    #[test]
     fn mistakes_are_named() {
         for (settings, expected) in [
             ("models.a.miss = 1", "needs an `output` price"),
@@ -215,6 +265,7 @@ mod tests {
             ("models.deepseek-flash.mis = 1", "unknown field `mis`"),
             ("aliases.a = 'b'", "which has no prices"),
             ("peak_hours_utc = [[4, 1]]", "[4, 1] are not"),
+            ("peak_weekdays = [0]", "0 is not from 1"),
             ("holidays = ['soon']", "not a date"),
         ] {
             let error = toml::from_str::<Prices>(settings).unwrap_err().to_string();

@@ -10,7 +10,9 @@ use toml::{Table, Value};
 use yu_proto::v1::RunOptions;
 use yu_proto::{Paths, Problem};
 
-use super::{Container, Effort, Environment, LanguageServers, Patience, Prices, Project, SandboxMode, file};
+use super::{
+    Container, Dollars, Effort, Environment, LanguageServers, Patience, Prices, Project, SandboxMode, file,
+};
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -21,6 +23,13 @@ pub struct Settings {
     pub model: String,
     pub reasoning_effort: Effort,
     pub max_turns: NonZeroU32,
+    /// The most that one run may spend.
+    pub budget_usd: Dollars,
+    /// The most that all runs together may spend.
+    pub daily_usd: Option<Dollars>,
+    pub monthly_usd: Option<Dollars>,
+    /// Whether a run waits for its model's cheaper hours.
+    pub off_peak: bool,
     /// A longer conversation is replaced by a summary.
     pub compact_at_tokens: NonZeroU64,
     /// Outranks the check that the project's files imply.
@@ -50,6 +59,10 @@ impl Default for Settings {
             model: "deepseek-flash".into(),
             reasoning_effort: Effort::High,
             max_turns: const { NonZeroU32::new(200).unwrap() },
+            budget_usd: Dollars::DEFAULT_BUDGET,
+            daily_usd: None,
+            monthly_usd: None,
+            off_peak: false,
             compact_at_tokens: const { NonZeroU64::new(200_000).unwrap() },
             check: None,
             command_timeout_seconds: None,
@@ -111,6 +124,8 @@ fn from_options(options: &RunOptions) -> Result<Table, Problem> {
         check,
         command_timeout_seconds,
         sandbox,
+        budget_usd,
+        off_peak,
         asking: _,
         worktree: _,
     } = options.clone();
@@ -118,6 +133,8 @@ fn from_options(options: &RunOptions) -> Result<Table, Problem> {
         ("model", model.map(Value::from)),
         ("reasoning_effort", reasoning_effort.map(Value::from)),
         ("max_turns", max_turns.map(Value::from)),
+        ("budget_usd", budget_usd.map(Value::from)),
+        ("off_peak", off_peak.map(Value::from)),
         ("check", check.map(Value::from)),
         ("command_timeout_seconds", command_timeout_seconds.map(Value::from)),
         ("sandbox", sandbox.map(Value::from)),

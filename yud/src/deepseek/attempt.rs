@@ -11,11 +11,13 @@ use reqwest::Response;
 use reqwest::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderName, LOCATION, RETRY_AFTER};
 use sse_stream::SseStream;
 use tokio::time::{Instant, timeout_at};
+use yu_proto::v1::Usage;
 
 use super::assembly::{Assembly, LARGEST_REPLY};
 use super::chunk::Chunk;
 use super::failure::{Complaint, Failure, retry_after};
-use super::{ApiError, OnProgress, Progress, Reply, Request};
+use super::{ApiError, OnProgress, Reply, Request};
+use crate::policy::Cost;
 
 /// How long usage may follow the finish reason.
 const USAGE_GRACE: Duration = Duration::from_secs(5);
@@ -28,27 +30,32 @@ pub(super) struct Outcome {
     pub retry_after: Option<Duration>,
 }
 
+/// Keeps `cost` up to date, so that it is right even if the future is dropped.
 pub(super) async fn attempt(
     http: &reqwest::Client,
     request: Request<'_>,
+    cost: &mut Cost,
     progress: OnProgress<'_>,
 ) -> Outcome {
+    *cost = Cost::Unreported { output_bytes: 0 };
     let deadline = Instant::now() + request.patience.first_output;
-    let mut exchange = Exchange { request, progress, assembly: Assembly::new(), deadline, retry_after: None };
+    let mut exchange =
+        Exchange { request, cost, progress, assembly: Assembly::new(), deadline, retry_after: None };
     let received = exchange.run(http).await;
-    let Exchange { assembly, progress, retry_after, .. } = exchange;
+    let Exchange { assembly, cost, progress, retry_after, .. } = exchange;
 
-    let price = |usage| request.prices.cost(request.model, usage, Timestamp::now());
-    let usage = assembly.tokens.as_ref().map(|tokens| tokens.priced(price));
-    let reply = received.and_then(|()| assembly.finish(request.tools, progress));
-    if let Some(usage) = usage {
-        progress(Progress::Spent(usage));
+    // An attempt that failed before any output never reached the model.
+    if received.is_err() && *cost == (Cost::Unreported { output_bytes: 0 }) {
+        *cost = Cost::Nothing;
     }
-    Outcome { result: reply.map(|reply| Reply { usage: usage.unwrap_or_default(), ..reply }), retry_after }
+    let usage = if let Cost::Reported(usage) = *cost { usage } else { Usage::default() };
+    let reply = received.and_then(|()| assembly.finish(request.tools, progress));
+    Outcome { result: reply.map(|reply| Reply { usage, ..reply }), retry_after }
 }
 
 struct Exchange<'a, 'p> {
     request: Request<'a>,
+    cost: &'p mut Cost,
     progress: OnProgress<'p>,
     assembly: Assembly,
     /// Only real output moves it.
@@ -119,7 +126,13 @@ impl Exchange<'_, '_> {
         })?;
         let error = chunk.error.take();
         let before = self.assembly.size();
-        self.assembly.push(chunk, self.progress)?;
+        let pushed = self.assembly.push(chunk, self.progress);
+        let price = |usage| self.request.prices.cost(self.request.model, usage, Timestamp::now());
+        *self.cost = match &self.assembly.tokens {
+            Some(tokens) => Cost::Reported(tokens.priced(price)),
+            None => Cost::Unreported { output_bytes: self.assembly.size() },
+        };
+        pushed?;
         if let Some(Complaint { status, message }) = error.as_ref().map(Complaint::from_json) {
             return Err(Failure::of(status.unwrap_or(200), self.request.endpoint.quote(&message)));
         }

@@ -12,6 +12,7 @@ use super::failure::Failure;
 use super::route::Route;
 use super::throttle::Throttle;
 use super::{ApiError, Flaw, Progress, Reply, Request};
+use crate::policy::Purchase;
 
 const MOST_ROUTES: usize = 8;
 /// Each is paid for, and a model that stays silent needs a different request.
@@ -35,6 +36,7 @@ impl Client {
     pub async fn complete(
         &self,
         mut request: Request<'_>,
+        purchase: Purchase<'_>,
         progress: &mut (dyn FnMut(Progress<'_>) + Send),
     ) -> Result<Reply, ApiError> {
         let http = self.pool(&request.endpoint.route).await?;
@@ -43,8 +45,10 @@ impl Client {
         loop {
             attempts += 1;
             let may_retry = attempts <= request.patience.retries;
+            let mut charge = purchase.reserve().await.map_err(ApiError::Unpaid)?;
             let slot = throttle.enter().await;
-            let Outcome { result, retry_after } = attempt(&http, request, progress).await;
+            let Outcome { result, retry_after } = attempt(&http, request, &mut charge.cost, progress).await;
+            charge.settle().map_err(ApiError::Unpaid)?;
             match &result {
                 Ok(_) => slot.succeeded(),
                 Err(Failure::Crowded { limit, .. }) => slot.crowded(*limit),

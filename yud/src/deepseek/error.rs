@@ -1,5 +1,7 @@
 //! The failures that asking again does not mend.
 
+use crate::events::Stop;
+
 /// The texts are the server's own, cut short and with the key removed.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum ApiError {
@@ -21,6 +23,9 @@ pub enum ApiError {
     ReplyTooLarge,
     #[error("the API stayed out of reach after {attempts} attempt{}: {cause}", if *.attempts == 1 { "" } else { "s" })]
     Unreachable { attempts: u32, cause: String },
+    /// The budget did not allow an attempt, or could not record one.
+    #[error("{}", .0.cause)]
+    Unpaid(Stop),
 }
 
 impl ApiError {
@@ -40,6 +45,7 @@ impl ApiError {
             Self::Untrusted(_) => {
                 "Install ca-certificates, or set SSL_CERT_FILE to the roots that you trust."
             }
+            Self::Unpaid(stop) => &stop.hint,
             Self::Unreachable { .. } => {
                 "Check the network, any proxy and DEEPSEEK_BASE_URL, or try again later."
             }

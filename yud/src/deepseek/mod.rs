@@ -1,6 +1,6 @@
 //! The one door to the model: streamed Chat Completions, from DeepSeek or a server like it.
 //!
-//! [`Client::complete`] repeats what fails in passing and prices what was used. A reply that the
+//! [`Client::complete`] repeats what fails in passing and pays for each attempt. A reply that the
 //! model itself got wrong comes back with a [`Flaw`], because correcting it changes the conversation.
 
 mod assembly;
@@ -34,8 +34,6 @@ pub use request::{Request, larger_budget};
 pub enum Progress<'a> {
     Text(&'a str),
     Reasoning(&'a str),
-    /// The bill for one attempt, whether or not its reply is used. These add up to the whole cost.
-    Spent(Usage),
     /// The request will be sent again, and what was streamed so far is void. `attempt` counts from 1.
     Retry {
         attempt: u32,
@@ -51,7 +49,7 @@ pub struct Reply {
     pub reasoning: String,
     /// Empty when there is a flaw. Ids are unique; arguments may still be invalid JSON.
     pub calls: Vec<Call>,
-    /// Of the attempt that gave this reply, which [`Progress::Spent`] has reported too.
+    /// Of the attempt that gave this reply, which is already on the bill.
     pub usage: Usage,
     pub flaw: Option<Flaw>,
 }

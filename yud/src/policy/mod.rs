@@ -1,8 +1,10 @@
-//! What a run may do only with the user's word.
+//! What a run may do only with the user's word, and what it may spend.
 
 mod approver;
+mod budget;
 mod inbox;
 mod prefix;
 
 pub use approver::{Action, Approver, Denied, Permission};
+pub use budget::{Budget, Cost, Purchase, Reservations};
 pub use inbox::Inbox;

@@ -5,6 +5,7 @@ mod changes;
 mod daemon;
 mod runs;
 mod sessions;
+mod stats;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -18,6 +19,7 @@ use yu_proto::v1::change_service_server::ChangeServiceServer;
 use yu_proto::v1::daemon_service_server::DaemonServiceServer;
 use yu_proto::v1::run_service_server::RunServiceServer;
 use yu_proto::v1::session_service_server::SessionServiceServer;
+use yu_proto::v1::stats_service_server::StatsServiceServer;
 use yu_proto::{MAX_MESSAGE_BYTES, Paths};
 
 use crate::runs::Runs;
@@ -35,6 +37,7 @@ pub async fn serve(listener: UnixListener, paths: &Paths, runs: Arc<Runs>) -> an
         .add_service(ApprovalServiceServer::new(approvals::Service(Arc::clone(&runs))))
         .add_service(ChangeServiceServer::new(changes::Service(Arc::clone(&runs))))
         .add_service(SessionServiceServer::new(sessions::Service(Arc::clone(&runs))))
+        .add_service(StatsServiceServer::new(stats::Service(Arc::clone(&runs))))
         .add_service(DaemonServiceServer::new(daemon::Service::new(paths, Arc::clone(&runs))))
         .add_service(
             RunServiceServer::new(runs::Service(Arc::clone(&runs)))

@@ -59,6 +59,7 @@ impl Driver {
         })?;
         admission.warnings.iter().try_for_each(|warning| log.notice(NoticeKind::Warning, warning))?;
         self.unless_halted(self.wait_for_session()).await?;
+        self.unless_halted(self.wait_for_off_peak()).await?;
 
         let stage = self.stage().await;
         let (desk, toolbox) = (Arc::new(self.desk(Arc::clone(&stage))), Toolbox::default());
@@ -69,6 +70,8 @@ impl Driver {
             Arc::clone(&services.warmth),
             endpoint,
             Arc::clone(&admission.settings),
+            self.budget(),
+            "coding",
         );
         let agent = Agent::open(session, opening, model, toolbox, Arc::clone(&desk))?;
         let gate = Gate::new(

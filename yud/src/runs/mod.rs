@@ -5,6 +5,8 @@ mod audience;
 mod changes;
 mod drive;
 mod equip;
+mod money;
+mod off_peak;
 mod recover;
 mod retention;
 mod scratch;
@@ -30,7 +32,7 @@ use crate::code::Pool;
 use crate::context::Warmth;
 use crate::deepseek::Client;
 use crate::events::{Follower, Live, Log, Stop};
-use crate::policy::Inbox;
+use crate::policy::{Inbox, Reservations};
 use crate::store::{self, Store, Tables};
 use crate::workspace::Trees;
 use audience::Audiences;
@@ -42,6 +44,7 @@ struct Services {
     store: Store,
     client: Arc<Client>,
     warmth: Arc<Warmth>,
+    reservations: Arc<Reservations>,
     audiences: Audiences,
     trees: Trees,
     language_servers: Arc<Pool>,
@@ -108,6 +111,7 @@ impl Runs {
             language_servers: Arc::new(Pool::new(scratch.clone())),
             client: Arc::default(),
             warmth: Arc::default(),
+            reservations: Arc::default(),
             inbox: Arc::default(),
             audiences: Audiences::default(),
             transferring: tokio::sync::Mutex::default(),

@@ -1,5 +1,6 @@
 //! The one SQLite database. Every statement is in this module, one file for each group of tables.
 
+mod bill;
 mod grants;
 mod messages;
 mod orders;
@@ -20,6 +21,7 @@ use rusqlite::{Connection, ErrorCode, Params, Row};
 use rusqlite_migration::{M, MigrationDefinitionError, Migrations};
 use yu_proto::Problem;
 
+pub use bill::{Breakdown, Spender};
 pub use messages::Speaker;
 pub use orders::Order;
 pub use pools::{BYTES_PER_TOKEN, LastRequest, StoredPool};

@@ -131,6 +131,44 @@ CREATE TABLE events (
     PRIMARY KEY (run, seq)
 ) STRICT;
 
+-- One row for each attempt that reported usage. The bill has no foreign key, so that it outlasts its runs.
+CREATE TABLE bill (
+    time_ms INTEGER NOT NULL,
+    run TEXT NOT NULL,
+    project TEXT NOT NULL,
+    model TEXT NOT NULL,
+    agent TEXT NOT NULL,
+    hit INTEGER NOT NULL,
+    miss INTEGER NOT NULL,
+    output INTEGER NOT NULL,
+    usd REAL NOT NULL,
+    saved_usd REAL NOT NULL
+) STRICT;
+
+-- Its sums. A day is a date like 2027-01-31, in the time zone of the run's client.
+CREATE TABLE bill_days (
+    day TEXT NOT NULL,
+    project TEXT NOT NULL,
+    model TEXT NOT NULL,
+    agent TEXT NOT NULL,
+    requests INTEGER NOT NULL,
+    hit INTEGER NOT NULL,
+    miss INTEGER NOT NULL,
+    output INTEGER NOT NULL,
+    usd REAL NOT NULL,
+    saved_usd REAL NOT NULL,
+    PRIMARY KEY (day, project, model, agent)
+) STRICT, WITHOUT ROWID;
+
+-- The estimated cost of attempts that ended without reporting usage.
+CREATE TABLE unreported (
+    day TEXT NOT NULL,
+    run TEXT NOT NULL,
+    usd REAL NOT NULL,
+    PRIMARY KEY (day, run)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX unreported_by_run ON unreported (run);
+
 -- File contents by git's object id.
 CREATE TABLE blobs (
     id BLOB PRIMARY KEY,

@@ -18,6 +18,15 @@ pub struct Options {
     /// Stop after this many steps
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     max_turns: Option<u32>,
+    /// Stop once the run has spent this many US dollars in all
+    #[arg(long, value_name = "USD", value_parser = dollars, allow_negative_numbers = true)]
+    budget: Option<f64>,
+    /// Wait for the half-price hours before starting
+    #[arg(long)]
+    off_peak: bool,
+    /// Do not wait for the half-price hours
+    #[arg(long, conflicts_with = "off_peak")]
+    now: bool,
     /// The shell command that must pass for a change to count as verified
     #[arg(long, value_name = "COMMAND", value_parser = NonEmptyStringValueParser::new())]
     check: Option<String>,
@@ -38,6 +47,11 @@ pub struct Options {
     worktree: bool,
 }
 
+fn dollars(text: &str) -> Result<f64, &'static str> {
+    let usd = text.parse().ok().filter(|usd: &f64| usd.is_finite() && *usd > 0.0);
+    usd.ok_or("expected an amount of US dollars above 0, such as 2.50")
+}
+
 impl From<Options> for RunOptions {
     fn from(options: Options) -> Self {
         Self {
@@ -48,6 +62,8 @@ impl From<Options> for RunOptions {
                 options.reasoning_effort
             },
             max_turns: options.max_turns,
+            budget_usd: options.budget,
+            off_peak: (options.off_peak || options.now).then_some(options.off_peak),
             check: options.check,
             command_timeout_seconds: options.command_timeout,
             sandbox: options.sandbox,

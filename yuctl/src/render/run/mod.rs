@@ -94,6 +94,7 @@ impl RunView {
             Kind::Resumed(resumed) => {
                 self.progress(Section::Header, steps::resumed(&event.run, resumed, narrow))
             }
+            Kind::Held(held) => self.step(steps::held(held, event.time_ms, width)),
             Kind::Steered(steered) => self.step(steps::steered(steered, narrow)),
             Kind::Compaction(compaction) => self.step(steps::compaction(compaction, width)),
             Kind::CacheMiss(miss) => self.step(steps::cache_miss(miss, width)),

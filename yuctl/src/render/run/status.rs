@@ -24,6 +24,7 @@ enum Phase {
     Thinking,
     Writing,
     Retrying,
+    Held,
     Checking(String),
     /// The model has asked to finish.
     Finishing,
@@ -62,6 +63,7 @@ impl Status {
                 }
                 self.unannounced_ms = (!self.calls.is_empty()).then_some(time_ms);
             }
+            Kind::Held(_) => self.phase = Phase::Held,
             Kind::Retry(_) => self.phase = Phase::Retrying,
             Kind::CheckStarted(check) => {
                 self.phase = Phase::Checking(check.command.clone());
@@ -136,6 +138,7 @@ impl Status {
             (None, Phase::Checking(command)) => doing("Checking with ", command),
             (None, Phase::Thinking) => Line::plain("Thinking"),
             (None, Phase::Writing) => Line::plain("Writing"),
+            (None, Phase::Held) => Line::plain("Waiting for the off-peak hours"),
             (None, Phase::Retrying) => Line::plain("Retrying"),
             (None, Phase::Finishing) => Line::plain("Finishing"),
         }

@@ -2,8 +2,8 @@
 
 use anstyle::Style;
 use yu_proto::v1::{
-    CacheMiss, ChangeKind, Check, CheckStatus, Compaction, FileChange, Notice, NoticeKind, Resumed, Retry,
-    Started, Steered, ToolCall, ToolResult,
+    CacheMiss, ChangeKind, Check, CheckStatus, Compaction, FileChange, Held, Notice, NoticeKind, Resumed,
+    Retry, Started, Steered, ToolCall, ToolResult,
 };
 
 use crate::render::text::{self, Line};
@@ -101,6 +101,12 @@ pub fn notice(notice: &Notice, width: usize) -> Vec<Line> {
         NoticeKind::Info | NoticeKind::Unspecified => ("· ", theme::DIM),
     };
     text::hang(&Line::styled(mark, style), Line::each(&notice.text, style), width)
+}
+
+pub fn held(held: &Held, now_ms: i64, width: usize) -> Vec<Line> {
+    let wait = units::duration(units::between(now_ms, held.until_ms));
+    let text = format!("Held for the off-peak hours: starts {}, in {wait}.", held.until);
+    notice(&Notice { level: NoticeKind::Info.into(), text }, width)
 }
 
 pub fn check(check: &Check, width: usize) -> Vec<Line> {

@@ -1,0 +1,46 @@
+//! What a run may spend, and what all have spent.
+
+use std::sync::Arc;
+
+use jiff::civil::Date;
+use jiff::{Span, Timestamp};
+use yu_proto::Problem;
+use yu_proto::v1::{GetStatsRequest, GetStatsResponse};
+
+use super::Runs;
+use super::drive::Driver;
+use crate::config::time_zone;
+use crate::policy::Budget;
+use crate::store::Breakdown;
+
+impl Driver {
+    pub(super) fn budget(&self) -> Budget {
+        Budget {
+            reservations: Arc::clone(&self.services.reservations),
+            store: self.services.store.clone(),
+            settings: Arc::clone(&self.admission.settings),
+            run: self.slot.log.run().into(),
+            project: self.admission.project.root().to_string_lossy().into(),
+            zone: self.admission.environment.time_zone(),
+        }
+    }
+}
+
+impl Runs {
+    pub fn stats(&self, request: &GetStatsRequest) -> Result<GetStatsResponse, Problem> {
+        let today = time_zone(&request.time_zone).to_datetime(Timestamp::now()).date();
+        let earlier = request.days.checked_sub(1).and_then(|days| Span::new().try_days(days).ok());
+        let since = earlier.map_or(Date::ZERO, |earlier| today.saturating_sub(earlier).max(Date::ZERO));
+        Ok(self.services.store.read(|tables| {
+            Ok(GetStatsResponse {
+                total: Some(tables.spending(since)?),
+                today: Some(tables.spending(today)?),
+                this_month: Some(tables.spending(today.first_of_month())?),
+                by_day: tables.shares(Breakdown::Day, since)?,
+                by_project: tables.shares(Breakdown::Project, since)?,
+                by_model: tables.shares(Breakdown::Model, since)?,
+                by_agent: tables.shares(Breakdown::Agent, since)?,
+            })
+        })?)
+    }
+}

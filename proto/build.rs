@@ -15,6 +15,9 @@ const ENUM_FIELDS: &[(&str, &str)] = &[
     ("RunResult.reason", "StopReason"),
 ];
 
+/// Messages that `yuctl` reads as JSON from a `yud` that may be of another version.
+const REPORTS: &[&str] = &["Configuration", "Diagnosis", "HealthCheck", "Setting"];
+
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-changed=yu");
     let mut files =
@@ -29,6 +32,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     for (field, name) in ENUM_FIELDS {
         let attribute = format!(r#"#[serde(serialize_with = "crate::by_name::<{name}, _>")]"#);
         builder = builder.field_attribute(format!(".yu.v1.{field}"), attribute);
+    }
+    for name in REPORTS {
+        builder = builder
+            .type_attribute(format!(".yu.v1.{name}"), "#[derive(serde::Deserialize)] #[serde(default)]");
     }
     Ok(builder.compile_fds(protox::compile(files, ["."])?)?)
 }

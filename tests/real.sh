@@ -49,6 +49,7 @@ install() {
     once npm npm install --silent --global --prefix "$tools/npm" "${from_npm[@]}"
     type podman runc >/dev/null 2>&1 || debian_install podman runc uidmap
     find_rust_analyzer >/dev/null || debian_install rust-web-analyzer
+    type -P systemd-analyze >/dev/null || debian_install systemd
     mkdir -p "$tools/rust/bin"
     ln -sf "$(find_rust_analyzer)" "$tools/rust/bin/rust-analyzer"
 }

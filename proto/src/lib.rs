@@ -46,6 +46,27 @@ impl v1::RunResult {
     }
 }
 
+impl v1::HealthCheck {
+    /// From what was found, or what is wrong.
+    pub fn new(name: &str, finding: Result<String, Problem>) -> Self {
+        let (name, ok) = (name.into(), finding.is_ok());
+        match finding {
+            Ok(detail) => Self { name, ok, detail, remedy: String::new() },
+            Err(problem) => {
+                let remedy = problem.hint.unwrap_or_else(|| "Correct that, and try again.".into());
+                Self { name, ok, detail: problem.cause, remedy }
+            }
+        }
+    }
+}
+
+impl FromIterator<v1::HealthCheck> for v1::Diagnosis {
+    fn from_iter<I: IntoIterator<Item = v1::HealthCheck>>(checks: I) -> Self {
+        let checks = Vec::from_iter(checks);
+        Self { healthy: checks.iter().all(|check| check.ok), checks }
+    }
+}
+
 /// Writes an enum field as its lower-case name; unspecified and unknown values are null.
 fn by_name<E: TryFrom<i32> + Serialize, S: Serializer>(
     value: &i32,

@@ -41,6 +41,12 @@ impl Problem {
         Self { hint: Some(hint.into()), ..self }
     }
 
+    /// Puts the file or step that it concerns before the cause.
+    #[must_use]
+    pub fn about(self, subject: impl std::fmt::Display) -> Self {
+        Self { cause: format!("{subject}: {}", self.cause), ..self }
+    }
+
     pub fn exit_code(&self) -> u8 {
         match self.code {
             Code::InvalidArgument | Code::NotFound | Code::OutOfRange => 2,

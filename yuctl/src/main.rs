@@ -12,6 +12,7 @@ mod follow;
 mod interrupts;
 mod prompt;
 mod render;
+mod systemd;
 mod terminal;
 
 use std::process::ExitCode;

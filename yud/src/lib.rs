@@ -3,6 +3,7 @@
 //! The modules are listed from the top floor down. Imports go down or sideways, never up.
 
 pub mod daemon;
+pub mod doctor;
 mod rpc;
 
 mod runs;
@@ -25,3 +26,4 @@ pub mod config;
 mod events;
 mod policy;
 mod store;
+pub mod systemd;

@@ -4,6 +4,7 @@
 //! into chunks, so the fake refuses what the hosted API refuses. HTTP, the faults and the cache are ours,
 //! and tokens are approximate: one for every four bytes.
 
+mod account;
 mod cache;
 mod request;
 mod respond;
@@ -14,12 +15,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use axum::Router;
-use axum::routing::post;
+use axum::routing::{get, post};
 use axum::serve::ListenerExt;
 use parking_lot::Mutex;
 use tokio::net::TcpListener;
 use tokio::runtime::Runtime;
 
+pub use account::Account;
 pub use request::Request;
 pub use script::Script;
 pub use turn::{Fault, Turn};
@@ -37,6 +39,7 @@ pub struct Fake {
 #[derive(Default)]
 struct State {
     parts: Mutex<Vec<Arc<Part>>>,
+    account: Mutex<Account>,
     cache: Mutex<Cache>,
     refusals: Mutex<Vec<String>>,
     connections: AtomicUsize,
@@ -57,6 +60,8 @@ impl Fake {
         let routes = Router::new()
             .route("/chat/completions", post(respond::respond))
             .route("/v1/chat/completions", post(respond::respond))
+            .route("/models", get(account::models))
+            .route("/user/balance", get(account::balance))
             .with_state(Arc::clone(&state));
         runtime.spawn(axum::serve(listener, routes).into_future());
         Self { url, state, _runtime: runtime }
@@ -71,6 +76,11 @@ impl Fake {
         let (script, part) = Script::new(task);
         self.state.parts.lock().push(part);
         script
+    }
+
+    /// Decides what `/models` and `/user/balance` say.
+    pub fn set_account(&self, account: Account) {
+        *self.state.account.lock() = account;
     }
 
     /// How many connections clients have opened.

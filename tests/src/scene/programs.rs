@@ -16,6 +16,10 @@ pub fn yuctl() -> &'static Path {
     &YUCTL
 }
 
+pub fn yud() -> PathBuf {
+    yuctl().with_file_name("yud")
+}
+
 fn build() -> PathBuf {
     let mut cargo = Command::new(env!("CARGO"));
     cargo.current_dir(env!("CARGO_MANIFEST_DIR")).args(["build", "--message-format=json-render-diagnostics"]);

@@ -3,6 +3,8 @@
 #![allow(clippy::unwrap_used, reason = "helpers are test code too")]
 
 mod container;
+mod disk;
 mod gate;
 mod language_servers;
+mod systemd;
 mod toolchains;

@@ -2,13 +2,14 @@
 
 mod calls;
 mod feed;
-mod launch;
+pub mod launch;
 
 use std::error::Error as _;
 use std::io::{self, ErrorKind};
 use std::time::Duration;
 
 use hyper_util::rt::TokioIo;
+use semver::Version;
 use tokio::net::UnixStream;
 use tonic::transport::{Channel, Endpoint};
 use tonic::{Code, Response, Status};
@@ -22,7 +23,9 @@ use yu_proto::v1::{
     CancelRequest, DecideRequest, GetStatsRequest, GetStatsResponse, GetStatusRequest, GetStatusResponse,
     ListPoolsRequest, Pool, Run, StopRequest, StopResponse,
 };
-use yu_proto::{MAX_MESSAGE_BYTES, Paths, Problem};
+use yu_proto::{MAX_MESSAGE_BYTES, Paths, Problem, VERSION};
+
+use crate::systemd::{JOURNAL, Units};
 
 /// How long the daemon may take to answer, to start or to exit.
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -41,28 +44,55 @@ pub struct Client {
 impl Client {
     /// Connects to the daemon, if one is running.
     pub async fn connect(paths: &Paths) -> Result<Option<Self>, Problem> {
+        // Under systemd, merely connecting would start one.
+        if launch::lock_holder(paths)?.is_none() {
+            return Ok(None);
+        }
         patiently("answer", paths, Self::greet(paths)).await
     }
 
-    /// However many clients call this at once, one daemon results.
+    /// However many clients call this at once, one daemon results. An older one is replaced if it is idle.
     pub async fn connect_or_start(paths: &Paths) -> Result<Self, Problem> {
         patiently("answer", paths, async {
-            if let Some(client) = Self::greet(paths).await? {
+            if let Some(client) = Self::greet(paths).await?.filter(|client| !client.looks_replaceable()) {
                 return Ok(client);
             }
             paths.create()?;
             let _starting = launch::take_start_lock(paths).await?;
             // An earlier holder of the lock may have started one.
             if let Some(client) = Self::greet(paths).await? {
-                return Ok(client);
+                if !client.make_way_for_newer().await? {
+                    return Ok(client);
+                }
+                // Under systemd, the socket still listens.
+                if let Some(successor) = Self::greet(paths).await? {
+                    return Ok(successor);
+                }
             }
             launch::start_daemon(paths).await?;
             Self::greet(paths).await?.ok_or_else(|| {
                 Problem::unavailable("the daemon started, but did not answer")
-                    .hint(format!("See {}", paths.log().display()))
+                    .hint(format!("See {}", log(paths)))
             })
         })
         .await
+    }
+
+    /// A version that cannot be read is not older than any.
+    pub fn is_older_than(&self, version: &str) -> bool {
+        let both = Version::parse(&self.status.version).ok().zip(Version::parse(version).ok());
+        both.is_some_and(|(own, other)| own.cmp_precedence(&other).is_lt())
+    }
+
+    fn looks_replaceable(&self) -> bool {
+        self.status.active_runs == 0 && self.is_older_than(VERSION)
+    }
+
+    /// Whether the daemon has gone. It stays if its successor would be no newer, as after half an upgrade.
+    async fn make_way_for_newer(&self) -> Result<bool, Problem> {
+        Ok(self.looks_replaceable()
+            && launch::next_version(&self.paths).await.is_some_and(|next| self.is_older_than(&next))
+            && self.stop_if_idle().await?)
     }
 
     /// What the daemon said of itself when this connection was made.
@@ -133,14 +163,25 @@ impl Client {
 
     /// Returns once the daemon is gone.
     pub async fn stop(self) -> Result<StopResponse, Problem> {
-        let stopped = match DaemonServiceClient::new(self.channel.clone()).stop(StopRequest {}).await {
+        self.request_stop(StopRequest { only_if_idle: false }).await
+    }
+
+    /// Whether the daemon was idle, and so is gone.
+    pub async fn stop_if_idle(&self) -> Result<bool, Problem> {
+        Ok(!self.request_stop(StopRequest { only_if_idle: true }).await?.busy)
+    }
+
+    async fn request_stop(&self, request: StopRequest) -> Result<StopResponse, Problem> {
+        let stopped = match DaemonServiceClient::new(self.channel.clone()).stop(request).await {
             Ok(response) => response.into_inner(),
             Err(status) if status.code() == Code::Unavailable || is_broken(&status) => {
                 StopResponse::default()
             }
             Err(status) => return Err(status.into()),
         };
-        self.exited().await?;
+        if !stopped.busy {
+            self.exited().await?;
+        }
         Ok(stopped)
     }
 
@@ -167,18 +208,19 @@ impl Client {
             std::future::ready(stream.take().ok_or_else(|| io::Error::from(ErrorKind::NotConnected)))
         });
         let channel = Endpoint::from_static("http://yud").connect_with_connector_lazy(connector);
-        let status = DaemonServiceClient::new(channel.clone()).get_status(GetStatusRequest {}).await;
-        Ok(status.ok().map(|status| Self { paths: paths.clone(), channel, status: status.into_inner() }))
+        match DaemonServiceClient::new(channel.clone()).get_status(GetStatusRequest {}).await {
+            Ok(status) => Ok(Some(Self { paths: paths.clone(), channel, status: status.into_inner() })),
+            Err(status) if status.code() == Code::Unavailable || is_broken(&status) => Ok(None),
+            Err(refusal) => Err(refusal.into()),
+        }
     }
 
-    /// Waits for this connection's daemon to exit. A successor may take the lock between two
-    /// looks at it, and then shows itself by answering.
+    /// Waits for this connection's daemon to exit, without connecting, which under systemd would start
+    /// another. A successor may take the lock between two looks at it, and then shows by its process id.
     async fn exited(&self) -> Result<(), Problem> {
+        let own = self.status.pid.to_string();
         patiently("exit", &self.paths, async {
-            while launch::daemon_lock_is_held(&self.paths)? {
-                if Self::greet(&self.paths).await?.is_some_and(|other| other.identity() != self.identity()) {
-                    break;
-                }
+            while launch::lock_holder(&self.paths)?.is_some_and(|pid| pid == own || pid.is_empty()) {
                 tokio::time::sleep(POLL).await;
             }
             Ok(())
@@ -186,19 +228,27 @@ impl Client {
         .await
     }
 
-    fn identity(&self) -> (u32, i64) {
-        (self.status.pid, self.status.started_ms)
-    }
-
     fn explain(&self, status: Status) -> Problem {
-        if !is_broken(&status) {
-            return status.into();
+        if is_broken(&status) {
+            let hint =
+                format!("`yuctl ps --all` shows where your runs stand. The log is {}", log(&self.paths));
+            Problem::unavailable("lost the connection to the daemon").hint(hint)
+        } else if status.code() == Code::Unimplemented {
+            let cause = format!(
+                "the running daemon, version {}, cannot do this for yuctl {VERSION}",
+                self.status.version
+            );
+            let hint = "Install yud and yuctl of one version. An older daemon is then replaced once it is idle, \
+                        or at once after `yuctl daemon stop`.";
+            Problem::internal(cause).hint(hint)
+        } else {
+            status.into()
         }
-        Problem::unavailable("lost the connection to the daemon").hint(format!(
-            "`yuctl ps --all` shows where your runs stand. The log is {}",
-            self.paths.log().display()
-        ))
     }
+}
+
+fn log(paths: &Paths) -> String {
+    Units::serving(paths).map_or_else(|| paths.log().display().to_string(), |_| JOURNAL.into())
 }
 
 /// Whether the transport failed. A status that the daemon sent has no source.
@@ -223,6 +273,6 @@ async fn patiently<T>(
 ) -> Result<T, Problem> {
     tokio::time::timeout(PATIENCE, work).await.map_err(|_| {
         Problem::unavailable(format!("the daemon did not {verb} within {} s", PATIENCE.as_secs()))
-            .hint(format!("See {}, and end the yud process if it is stuck.", paths.log().display()))
+            .hint(format!("See {}, and end the yud process if it is stuck.", log(paths)))
     })?
 }

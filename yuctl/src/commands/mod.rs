@@ -2,13 +2,16 @@
 
 mod approvals;
 mod cancel;
+mod config;
 mod daemon;
 mod diff;
+mod doctor;
 mod login;
 mod pools;
 mod ps;
 mod resume;
 mod run;
+mod service;
 mod stats;
 mod steer;
 mod tail;
@@ -54,6 +57,13 @@ pub enum Command {
     Pools,
     /// Save your DeepSeek API key, typed or read from standard input
     Login,
+    /// Show each setting that applies here, and where it came from
+    Config,
+    /// Check the settings, the key, the API and this machine
+    Doctor,
+    /// Have systemd run the daemon
+    #[command(subcommand)]
+    Service(service::Service),
     /// Inspect, start or stop the daemon
     #[command(subcommand)]
     Daemon(daemon::Daemon),
@@ -78,6 +88,9 @@ impl Command {
             Self::Stats(stats) => stats.execute(console).await,
             Self::Pools => pools::execute(console).await,
             Self::Login => login::execute(console),
+            Self::Config => config::execute(console).await,
+            Self::Doctor => doctor::execute(console).await,
+            Self::Service(service) => service.execute(console).await,
             Self::Daemon(daemon) => daemon.execute(console).await,
         }
     }

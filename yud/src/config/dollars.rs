@@ -1,9 +1,9 @@
 //! An amount that limits spending.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 /// US dollars: finite, and above zero.
-#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "f64")]
 pub struct Dollars(f64);
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize, Serializer};
 use yu_proto::Problem;
 
 use super::patience::seconds;
@@ -21,7 +21,7 @@ const BUILT_IN: &[(&str, &[&str], &[&str])] = &[
     ),
 ];
 
-#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct LanguageServer {
     /// The program and its arguments.
@@ -93,6 +93,13 @@ impl LanguageServers {
                 Err(Problem::invalid(cause).hint(hint))
             }
         }
+    }
+}
+
+/// With the built-in ones filled in.
+impl Serialize for LanguageServers {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.0.clone().into_iter().chain(self.enabled()).collect::<BTreeMap<_, _>>().serialize(serializer)
     }
 }
 

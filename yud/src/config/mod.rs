@@ -1,6 +1,7 @@
 //! Settings, and the environment that a run's client brought.
 
 mod dollars;
+mod effective;
 mod effort;
 mod environment;
 mod file;
@@ -12,13 +13,14 @@ mod sandbox;
 mod settings;
 
 pub use dollars::Dollars;
+pub use effective::{effective, without_secrets};
 pub use effort::Effort;
 pub use environment::{Environment, time_zone};
-pub use file::api_key;
+pub use file::{api_key, key_origin};
 pub use language_servers::{LanguageServer, LanguageServers};
 pub use patience::Patience;
 pub use prices::Prices;
-pub use project::Project;
+pub use project::{Project, SETTINGS as PROJECT_SETTINGS};
 pub use sandbox::{Container, SandboxMode};
 pub use settings::Settings;
 

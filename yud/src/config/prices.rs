@@ -6,7 +6,7 @@ use std::ops::Range;
 use jiff::civil::{Date, date};
 use jiff::tz::Offset;
 use jiff::{SignedDuration, Timestamp};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use yu_proto::v1::Usage;
 
 /// As DeepSeek listed them in December 2026.
@@ -47,7 +47,7 @@ const BEIJING: Offset = Offset::constant(8);
 /// models.mine = { hit = 0.1, miss = 1, output = 2, off_peak = 0.5 }
 /// aliases.my-latest = "mine"
 /// ```
-#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "Amendments")]
 pub struct Prices {
     models: BTreeMap<String, Rate>,
@@ -59,7 +59,7 @@ pub struct Prices {
 }
 
 /// US dollars for a million tokens at peak.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 struct Rate {
     hit: f64,
     miss: f64,
@@ -110,6 +110,11 @@ impl Prices {
         self.peak_weekdays.contains(&day.weekday().to_monday_one_offset())
             && (self.peak_on_holidays || !self.holidays.contains(&day))
             && self.peak_hours_utc.iter().any(|hours| hours.contains(&hour))
+    }
+
+    /// The model that `name` is an alias of, or else `name`.
+    pub fn unaliased<'a>(&'a self, name: &'a str) -> &'a str {
+        self.aliases.get(name).map_or(name, String::as_str)
     }
 
     fn rate(&self, model: &str) -> Option<Rate> {

@@ -8,7 +8,7 @@ use yu_proto::Problem;
 
 use super::{Settings, file};
 
-const SETTINGS: &str = ".yu/config.toml";
+pub const SETTINGS: &str = ".yu/config.toml";
 
 /// What a project may do with a setting.
 #[derive(PartialEq)]

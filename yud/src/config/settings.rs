@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::de::Error;
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, Serialize};
 use toml::{Table, Value};
 use yu_proto::v1::RunOptions;
 use yu_proto::{Paths, Problem};
@@ -14,7 +14,7 @@ use super::{
     Container, Dollars, Effort, Environment, LanguageServers, Patience, Prices, Project, SandboxMode, file,
 };
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     #[serde(deserialize_with = "address")]
@@ -109,10 +109,13 @@ impl Settings {
     }
 }
 
+/// The settings that have a variable, and its name.
+pub(super) const VARIABLES: [(&str, &str); 2] =
+    [("base_url", "DEEPSEEK_BASE_URL"), ("model", "DEEPSEEK_MODEL")];
+
 fn from_environment(environment: &Environment) -> Result<Table, Problem> {
-    let variables = [("base_url", "DEEPSEEK_BASE_URL"), ("model", "DEEPSEEK_MODEL")];
     let given =
-        variables.into_iter().filter_map(|(key, name)| Some((key, name, environment.text(name)?.trim())));
+        VARIABLES.into_iter().filter_map(|(key, name)| Some((key, name, environment.text(name)?.trim())));
     given.map(|(key, name, value)| checked(name, key, value.into())).collect()
 }
 

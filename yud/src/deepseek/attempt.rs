@@ -16,7 +16,7 @@ use yu_proto::v1::Usage;
 use super::assembly::{Assembly, LARGEST_REPLY};
 use super::chunk::Chunk;
 use super::failure::{Complaint, Failure, retry_after};
-use super::{ApiError, OnProgress, Reply, Request};
+use super::{ApiError, Endpoint, OnProgress, Reply, Request};
 use crate::policy::Cost;
 
 /// How long usage may follow the finish reason.
@@ -74,7 +74,7 @@ impl Exchange<'_, '_> {
             .body(self.request.body())
             .send();
         let response = timeout_at(self.deadline, sent).await.map_err(|_| self.silence())?;
-        let response = response.map_err(|error| self.broken(&error))?;
+        let response = response.map_err(|error| broken(endpoint, &error))?;
         self.retry_after = retry_after(header(&response, RETRY_AFTER), Timestamp::now());
 
         let kind = header(&response, CONTENT_TYPE);
@@ -104,7 +104,7 @@ impl Exchange<'_, '_> {
                 Ok(Some(Ok(event))) => event,
                 _ if self.assembly.has_finished() => break,
                 Ok(None) => break,
-                Ok(Some(Err(error))) => return Err(self.broken(&error)),
+                Ok(Some(Err(error))) => return Err(broken(self.request.endpoint, &error)),
                 Err(_) => return Err(self.silence()),
             };
             if unparsed.swap(0, Relaxed) > LARGEST_REPLY {
@@ -174,17 +174,16 @@ impl Exchange<'_, '_> {
             _ => format!("the reply stalled for {:?}", patience.idle),
         })
     }
+}
 
-    /// The innermost error is the one that says what happened; the outer ones repeat the URL.
-    fn broken(&self, error: &(dyn Error + 'static)) -> Failure {
-        let endpoint = self.request.endpoint;
-        let root = std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error);
-        let cause = endpoint.quote(&format!("the connection to {} failed: {root}", endpoint.url.authority()));
-        if cause.contains("invalid peer certificate") {
-            Failure::Final(ApiError::Untrusted(cause))
-        } else {
-            Failure::Passing(cause)
-        }
+/// The innermost error is the one that says what happened; the outer ones repeat the URL.
+pub(super) fn broken(endpoint: &Endpoint, error: &(dyn Error + 'static)) -> Failure {
+    let root = std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error);
+    let cause = endpoint.quote(&format!("the connection to {} failed: {root}", endpoint.url.authority()));
+    if cause.contains("invalid peer certificate") {
+        Failure::Final(ApiError::Untrusted(cause))
+    } else {
+        Failure::Passing(cause)
     }
 }
 

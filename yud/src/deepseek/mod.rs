@@ -3,6 +3,7 @@
 //! [`Client::complete`] repeats what fails in passing and pays for each attempt. A reply that the
 //! model itself got wrong comes back with a [`Flaw`], because correcting it changes the conversation.
 
+mod account;
 mod assembly;
 mod attempt;
 mod chunk;

@@ -10,9 +10,9 @@ mod stats;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::net::UnixListener;
-use tokio_stream::StreamExt;
+use tokio::net::{UnixListener, UnixStream};
 use tokio_stream::wrappers::UnixListenerStream;
+use tokio_stream::{Stream, StreamExt};
 use tonic::transport::Server;
 use yu_proto::v1::approval_service_server::ApprovalServiceServer;
 use yu_proto::v1::change_service_server::ChangeServiceServer;
@@ -20,7 +20,7 @@ use yu_proto::v1::daemon_service_server::DaemonServiceServer;
 use yu_proto::v1::run_service_server::RunServiceServer;
 use yu_proto::v1::session_service_server::SessionServiceServer;
 use yu_proto::v1::stats_service_server::StatsServiceServer;
-use yu_proto::{MAX_MESSAGE_BYTES, Paths};
+use yu_proto::{MAX_MESSAGE_BYTES, Paths, Problem};
 
 use crate::runs::Runs;
 
@@ -29,10 +29,6 @@ const GRACE: Duration = Duration::from_secs(1);
 
 /// Serves the daemon's own user until the runs have stopped.
 pub async fn serve(listener: UnixListener, paths: &Paths, runs: Arc<Runs>) -> anyhow::Result<()> {
-    let owner = rustix::process::geteuid().as_raw();
-    let connections = UnixListenerStream::new(listener).filter(|accepted| {
-        accepted.as_ref().is_ok_and(|peer| peer.peer_cred().is_ok_and(|peer| peer.uid() == owner))
-    });
     let server = Server::builder()
         .add_service(ApprovalServiceServer::new(approvals::Service(Arc::clone(&runs))))
         .add_service(ChangeServiceServer::new(changes::Service(Arc::clone(&runs))))
@@ -43,7 +39,7 @@ pub async fn serve(listener: UnixListener, paths: &Paths, runs: Arc<Runs>) -> an
             RunServiceServer::new(runs::Service(Arc::clone(&runs)))
                 .max_decoding_message_size(MAX_MESSAGE_BYTES),
         )
-        .serve_with_incoming_shutdown(connections, runs.stopped());
+        .serve_with_incoming_shutdown(from_owner(listener), runs.stopped());
     let overdue = async {
         runs.stopped().await;
         tokio::time::sleep(GRACE).await;
@@ -52,6 +48,20 @@ pub async fn serve(listener: UnixListener, paths: &Paths, runs: Arc<Runs>) -> an
         served = server => Ok(served?),
         () = overdue => Ok(()),
     }
+}
+
+/// Tells the clients that wait on an activated socket why there will be no daemon.
+pub async fn refuse(listener: UnixListener, problem: Problem) {
+    let refusal = DaemonServiceServer::new(daemon::Refusal(problem));
+    let server = Server::builder().serve_with_incoming(refusal, from_owner(listener));
+    let _ = tokio::time::timeout(GRACE, server).await;
+}
+
+fn from_owner(listener: UnixListener) -> impl Stream<Item = std::io::Result<UnixStream>> {
+    let owner = rustix::process::geteuid().as_raw();
+    UnixListenerStream::new(listener).filter(move |accepted| {
+        accepted.as_ref().is_ok_and(|peer| peer.peer_cred().is_ok_and(|peer| peer.uid() == owner))
+    })
 }
 
 type Reply<T> = Result<tonic::Response<T>, tonic::Status>;

@@ -23,9 +23,10 @@ impl RunService for Service {
     }
 
     async fn watch(&self, request: Request<WatchRequest>) -> Reply<Self::WatchStream> {
-        let items = stream::try_unfold(self.0.follow(request.into_inner())?, |mut follower| async {
+        let viewer = (self.0.viewer(), self.0.follow(request.into_inner())?);
+        let items = stream::try_unfold(viewer, |(attached, mut follower)| async {
             let item = follower.next().await.map_err(Problem::from)?;
-            Ok(item.map(|item| (WatchResponse { item: Some(item) }, follower)))
+            Ok(item.map(|item| (WatchResponse { item: Some(item) }, (attached, follower))))
         });
         Ok(Response::new(Box::pin(items)))
     }

@@ -55,9 +55,10 @@ impl SessionService for Service {
     }
 
     async fn watch_session(&self, request: Request<WatchSessionRequest>) -> Reply<Self::WatchSessionStream> {
-        let items = stream::try_unfold(self.0.follow_session(request.get_ref())?, |mut follower| async {
+        let viewer = (self.0.viewer(), self.0.follow_session(request.get_ref())?);
+        let items = stream::try_unfold(viewer, |(attached, mut follower)| async {
             let response = |item| WatchSessionResponse { of_run: Some(WatchResponse { item: Some(item) }) };
-            Ok(follower.next().await?.map(|item| (response(item), follower)))
+            Ok(follower.next().await?.map(|item| (response(item), (attached, follower))))
         });
         Ok(Response::new(Box::pin(items)))
     }

@@ -14,6 +14,7 @@ mod sessions;
 mod submit;
 mod transfer;
 mod trust;
+mod unstored;
 mod worktrees;
 
 use std::path::PathBuf;
@@ -37,6 +38,7 @@ use crate::store::{self, Store, Tables};
 use crate::workspace::Trees;
 use audience::Audiences;
 use recover::interrupted;
+use unstored::Unstored;
 
 /// What all runs share.
 struct Services {
@@ -70,6 +72,8 @@ pub struct Runs {
     resuming: tokio::sync::Mutex<()>,
     /// Closed once the daemon is stopping.
     drivers: TaskTracker,
+    viewers: TaskTracker,
+    unstored: Unstored,
 }
 
 #[derive(Clone)]
@@ -122,8 +126,9 @@ impl Runs {
         let leftovers = scratch::prepare(&services.scratch)?;
         services.recover().await?;
         scratch::clear(leftovers);
-        let (active, resuming) = Default::default();
-        let runs = Arc::new(Self { services, active, resuming, drivers: TaskTracker::new() });
+        let (active, resuming, viewers, unstored) = Default::default();
+        let runs =
+            Arc::new(Self { services, active, resuming, drivers: TaskTracker::new(), viewers, unstored });
         Arc::clone(&runs).resume_unattended().await?;
         Ok(runs)
     }
@@ -162,7 +167,7 @@ impl Runs {
         let runs = Arc::clone(self);
         tokio::spawn(async move {
             if let Err(error) = drive.await {
-                tracing::error!(%error, run = slot.log.run(), "cannot store a run's result");
+                runs.unstored.add(slot.log.run(), error);
             }
             // The log is dropped after this, so whoever sees it close finds the run no longer active.
             runs.active.lock().retain(|active| active.run != slot.log.run());
@@ -212,6 +217,7 @@ impl Runs {
     }
 
     pub fn list(&self, ended: u32) -> Result<Vec<Run>, Problem> {
+        self.unstored.conclude(&self.services.store, |_| true)?;
         let mut runs = self.services.store.read(|tables| tables.runs(ended))?;
         runs.iter_mut()
             .filter(|run| self.inbox().holds(&run.run))
@@ -234,6 +240,21 @@ impl Runs {
         active.iter().filter(|run| run.halt.set(interrupted()).is_ok()).count()
     }
 
+    /// Admits no more runs if none is active or being watched, and tells whether that was so.
+    pub fn stop_if_idle(&self) -> bool {
+        let active = self.active.lock();
+        let is_idle = active.is_empty() && self.viewers.is_empty();
+        if is_idle {
+            self.drivers.close();
+        }
+        is_idle
+    }
+
+    /// The daemon is not idle while this is held.
+    pub fn viewer(&self) -> TaskTrackerToken {
+        self.viewers.token()
+    }
+
     /// Returns once `stop` was called and every run has stored its result.
     pub async fn stopped(&self) {
         self.drivers.wait().await;
@@ -247,7 +268,13 @@ impl Runs {
         self.active(run).is_some()
     }
 
+    /// Leaves all that is stored in one file. The process may exit without closing the database.
+    pub fn close(&self) -> store::Result<()> {
+        self.services.store.checkpoint()
+    }
+
     fn find(&self, name: &str) -> Result<Run, Problem> {
+        self.unstored.conclude(&self.services.store, |run| run.starts_with(name))?;
         only(self.services.store.read(|tables| tables.runs_named(name))?, "run", name, "yuctl ps --all")
     }
 }
@@ -261,5 +288,22 @@ fn only<T>(mut found: Vec<T>, noun: &str, name: &str, lister: &str) -> Result<T,
         }
         None => Err(Problem::not_found(format!("there is no {noun} `{name}`"))
             .hint(format!("`{lister}` lists them."))),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_daemon_with_a_viewer_is_not_idle() {
+        let home = tempfile::tempdir().unwrap();
+        let paths = Paths::under(home.path());
+        paths.create().unwrap();
+        let runs = Runs::open(paths).await.unwrap();
+        let viewer = runs.viewer();
+        assert_eq!([runs.stop_if_idle(), runs.drivers.is_closed()], [false, false]);
+        drop(viewer);
+        assert_eq!([runs.stop_if_idle(), runs.drivers.is_closed()], [true, true]);
     }
 }

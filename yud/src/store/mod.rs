@@ -1,6 +1,7 @@
 //! The one SQLite database. Every statement is in this module, one file for each group of tables.
 
 mod bill;
+mod error;
 mod grants;
 mod messages;
 mod orders;
@@ -17,11 +18,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use rusqlite::{Connection, ErrorCode, Params, Row};
-use rusqlite_migration::{M, MigrationDefinitionError, Migrations};
-use yu_proto::Problem;
+use rusqlite::config::DbConfig;
+use rusqlite::{Connection, OpenFlags, Params, Row};
+use rusqlite_migration::{M, Migrations};
 
 pub use bill::{Breakdown, Spender};
+pub use error::StoreError;
 pub use messages::Speaker;
 pub use orders::Order;
 pub use pools::{BYTES_PER_TOKEN, LastRequest, StoredPool};
@@ -33,56 +35,40 @@ const MIGRATIONS: &[M<'static>] = &[M::up(include_str!("schema.sql"))];
 
 pub type Result<T> = std::result::Result<T, StoreError>;
 
-#[derive(Debug, thiserror::Error)]
-pub enum StoreError {
-    #[error("the database failed: {0}")]
-    Sqlite(#[from] rusqlite::Error),
-    #[error("the database holds a damaged record: {0}")]
-    Damaged(String),
-    #[error("the database was written by a newer yu")]
-    TooNew,
-}
-
-impl From<StoreError> for Problem {
-    fn from(error: StoreError) -> Self {
-        let hint = match &error {
-            StoreError::TooNew => "Upgrade yu. The database was left as it is.",
-            StoreError::Sqlite(sqlite) if sqlite.sqlite_error_code() == Some(ErrorCode::DiskFull) => {
-                "Free some disk space, and try again. Nothing was deleted."
-            }
-            _ => {
-                "Check the disk. Nothing was deleted: to start afresh, stop the daemon and move yu.db aside."
-            }
-        };
-        Problem::internal(error.to_string()).hint(hint)
-    }
-}
-
 /// The database, behind its one connection. Calls are synchronous: a commit takes tens of microseconds.
 #[derive(Clone)]
 pub struct Store(Arc<Mutex<Connection>>);
 
 impl Store {
     pub fn open(path: &Path) -> Result<Self> {
-        let mut connection = Connection::open(path)?;
-        // Asked before anything is written, so that a newer or damaged database stays untouched.
-        let version: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
-        if version as usize > MIGRATIONS.len() {
-            return Err(StoreError::TooNew);
-        }
+        let mut connection = connect(path, OpenFlags::default())?;
         connection.execute_batch(
             "PRAGMA synchronous = NORMAL; PRAGMA journal_mode = WAL; PRAGMA foreign_keys = ON;
              PRAGMA journal_size_limit = 8388608;",
         )?;
         connection.set_prepared_statement_cache_capacity(64);
-        Migrations::from_slice(MIGRATIONS).to_latest(&mut connection).map_err(|error| match error {
-            rusqlite_migration::Error::RusqliteError { err, .. } => StoreError::Sqlite(err),
-            rusqlite_migration::Error::MigrationDefinition(MigrationDefinitionError::DatabaseTooFarAhead) => {
-                StoreError::TooNew
-            }
-            other => StoreError::Damaged(other.to_string()),
-        })?;
+        Migrations::from_slice(MIGRATIONS).to_latest(&mut connection)?;
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
         Ok(Self(Arc::new(Mutex::new(connection))))
+    }
+
+    /// For looking at a database that a daemon may be using. Its schema may be an older one.
+    pub fn open_read_only(path: &Path) -> Result<Self> {
+        Ok(Self(Arc::new(Mutex::new(connect(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?))))
+    }
+
+    /// Reads every page, and gives the schema's version if all are sound.
+    pub fn check(&self) -> Result<u32> {
+        let connection = self.0.lock();
+        match connection.query_row("PRAGMA quick_check(1)", [], |row| row.get::<_, String>(0))? {
+            verdict if verdict == "ok" => version(&connection),
+            verdict => Err(StoreError::Damaged(verdict.replace('\n', " "))),
+        }
+    }
+
+    /// Moves the write-ahead log into the database's own file.
+    pub fn checkpoint(&self) -> Result<()> {
+        Ok(self.0.lock().query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()))?)
     }
 
     pub fn read<T>(&self, query: impl FnOnce(&Tables) -> Result<T>) -> Result<T> {
@@ -97,6 +83,25 @@ impl Store {
         transaction.commit()?;
         Ok(value)
     }
+}
+
+/// Refuses a newer or unreadable database before anything is written.
+fn connect(path: &Path, flags: OpenFlags) -> Result<Connection> {
+    let size = |path: &Path| path.metadata().map(|file| file.len()).ok();
+    // SQLite would take it for a new database, and delete the log.
+    if size(path) == Some(0) && size(&path.with_extension("db-wal")) > Some(0) {
+        return Err(StoreError::Damaged("it is empty, and its write-ahead log is not".into()));
+    }
+    let connection = Connection::open_with_flags(path, flags)?;
+    // Otherwise merely closing it would merge the log into it.
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+    version(&connection)?;
+    Ok(connection)
+}
+
+fn version(connection: &Connection) -> Result<u32> {
+    let version: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
+    if version as usize > MIGRATIONS.len() { Err(StoreError::TooNew) } else { Ok(version) }
 }
 
 /// The tables, while the connection is held.
@@ -158,6 +163,41 @@ impl Store {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_write_that_finds_no_room_says_so_and_works_once_there_is() {
+        let store = Store::with_runs(&[]);
+        let limit = |pages| store.0.lock().pragma_update(None, "max_page_count", pages).unwrap();
+        let add = || store.write(|tables| tables.add_session("s", &"x".repeat(99_999)));
+        limit(1);
+        assert_eq!(add().unwrap_err().to_string(), "the disk that holds the database is full");
+        limit(999);
+        add().unwrap();
+    }
+
+    #[test]
+    fn the_log_that_a_newer_daemon_left_in_a_crash_is_not_merged() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("db");
+        let newer = Connection::open(&path).unwrap();
+        newer.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true).unwrap();
+        newer.execute_batch("PRAGMA journal_mode = WAL; PRAGMA user_version = 999").unwrap();
+        drop(newer);
+
+        let files = || ["db", "db-wal"].map(|name| std::fs::read(folder.path().join(name)).unwrap());
+        let before = files();
+        assert!(matches!(Store::open(&path), Err(StoreError::TooNew)));
+        assert_eq!(files(), before);
+    }
+
+    #[test]
+    fn the_log_of_an_emptied_database_is_kept() {
+        let folder = tempfile::tempdir().unwrap();
+        let [path, log] = ["yu.db", "yu.db-wal"].map(|name| folder.path().join(name));
+        std::fs::write(&path, "").and_then(|()| std::fs::write(&log, "pages")).unwrap();
+        assert!(matches!(Store::open(&path), Err(StoreError::Damaged(_))));
+        assert_eq!(std::fs::read(log).unwrap(), b"pages");
+    }
 
     #[test]
     fn a_newer_or_damaged_database_is_refused_untouched() {

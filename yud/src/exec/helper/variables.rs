@@ -41,6 +41,10 @@ const OF_ANOTHER_REPOSITORY: &[&str] = &[
     "GIT_WORK_TREE",
 ];
 
+/// systemd sets these for one process, here a client that is itself a service.
+const OF_A_SERVICE: &[&str] =
+    &["LISTEN_FDNAMES", "LISTEN_FDS", "LISTEN_PID", "NOTIFY_SOCKET", "WATCHDOG_PID", "WATCHDOG_USEC"];
+
 /// These name what a confined command cannot reach.
 const OF_THE_HOST: &[&str] = &[
     "DBUS_SESSION_BUS_ADDRESS",
@@ -69,6 +73,7 @@ pub fn for_commands(spec: &Spec, overrides: &Overrides, relocation: &Relocation)
     let is_dropped = |name: &str, value: &OsStr| {
         OF_THE_TERMINAL.contains(&name)
             || name.starts_with("BASH_FUNC_")
+            || OF_A_SERVICE.contains(&name)
             || OF_ANOTHER_REPOSITORY.contains(&name)
             || spec.mode != Mode::Off
                 && (OF_THE_HOST.contains(&name) || name != "PATH" && is_hidden(Path::new(value)))

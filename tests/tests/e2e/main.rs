@@ -15,6 +15,7 @@ mod gate;
 mod gate_before;
 mod gate_cheats;
 mod limits;
+mod money;
 mod recovery;
 mod sandbox;
 mod service;

@@ -144,3 +144,35 @@ fn bar(share: f64) -> Line {
     let eighths = (share * (BAR_COLUMNS * 8) as f64).ceil() as usize;
     Line::styled(&("█".repeat(eighths / 8) + EIGHTHS[eighths % 8]), theme::ACCENT)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::render::text::unstyled;
+
+    #[test]
+    fn the_overview_charts_the_newest_days_and_its_text_is_harmless() {
+        let spending = |n: u64| {
+            let usd = n as f64 * 0.04;
+            Some(Spending {
+                hit: n * 900_000,
+                miss: n * 30_000,
+                output: n * 700,
+                usd,
+                saved_usd: usd * 6.5,
+                requests: n,
+            })
+        };
+        let share = |name: &str, n| Share { name: name.into(), spending: spending(n) };
+        let stats = GetStatsResponse {
+            total: spending(78),
+            today: spending(12),
+            this_month: spending(78),
+            by_day: (1..=12).map(|day| share(&format!("2027-01-{day:02}"), day)).collect(),
+            by_project: vec![share("/home/ada/项目", 70), share("/srv/\x1b[2Jwipe", 8)],
+            by_model: vec![share("deepseek-flash", 78)],
+            by_agent: vec![share("coding", 78)],
+        };
+        insta::assert_snapshot!(unstyled(&overview(&stats, 80)));
+    }
+}

@@ -42,16 +42,20 @@ impl Client {
         let http = self.pool(&request.endpoint.route).await?;
         let throttle = self.throttle(request.endpoint.account);
         let (mut attempts, mut empties, mut shrunk) = (0, 0, false);
+        let mut retries = request.patience.retries;
         loop {
             attempts += 1;
-            let may_retry = attempts <= request.patience.retries;
+            let may_retry = attempts <= retries;
             let mut charge = purchase.reserve().await.map_err(ApiError::Unpaid)?;
             let slot = throttle.enter().await;
             let Outcome { result, retry_after } = attempt(&http, request, &mut charge.cost, progress).await;
             charge.settle().map_err(ApiError::Unpaid)?;
             match &result {
                 Ok(_) => slot.succeeded(),
-                Err(Failure::Crowded { limit, .. }) => slot.crowded(*limit),
+                Err(Failure::Crowded { limit, .. }) => {
+                    // Finding the account's limit takes refusals, which are no sign of an outage.
+                    retries = retries.saturating_add(slot.crowded(*limit).into());
+                }
                 Err(_) => drop(slot),
             }
             let cause = match result {

@@ -36,6 +36,8 @@ pub(super) struct Slot<'a> {
     throttle: &'a Throttle,
     permit: Option<SemaphorePermit<'a>>,
     round: u64,
+    /// The limit under which it was given.
+    limit: usize,
 }
 
 impl Default for Throttle {
@@ -49,7 +51,8 @@ impl Default for Throttle {
 impl Throttle {
     pub async fn enter(&self) -> Slot<'_> {
         let permit = self.slots.acquire().await.ok();
-        Slot { throttle: self, permit, round: self.state.lock().round }
+        let State { round, limit, .. } = *self.state.lock();
+        Slot { throttle: self, permit, round, limit }
     }
 
     pub fn was_lowered_lately(&self) -> bool {
@@ -64,8 +67,8 @@ impl State {
 }
 
 impl Slot<'_> {
-    /// The request got a 429, which may have named the limit.
-    pub fn crowded(self, named: Option<u32>) {
+    /// The request got a 429, which may have named the limit. Returns whether the next will have less company.
+    pub fn crowded(self, named: Option<u32>) -> bool {
         let Throttle { slots, state } = self.throttle;
         let mut state = state.lock();
         let busy = state.issued - slots.available_permits();
@@ -73,12 +76,13 @@ impl Slot<'_> {
             Some(limit) => (limit as usize).clamp(1, state.limit),
             // A lone request was not refused for the company it kept.
             None if busy > 1 && self.round == state.round => (busy / 2).min(state.limit),
-            None => return,
+            None => return state.limit < self.limit,
         };
         state.issued -= slots.forget_permits(state.issued - state.limit);
         state.round += 1;
         state.lowered = Some(Instant::now());
         state.named = named.is_some();
+        state.limit < self.limit
     }
 
     pub fn succeeded(self) {
@@ -127,7 +131,7 @@ mod tests {
     #[tokio::test]
     async fn a_burst_of_refusals_halves_the_parallelism_once_and_successes_restore_it() {
         let throttle = Throttle::default();
-        take(&throttle, 20).into_iter().for_each(|slot| slot.crowded(None));
+        take(&throttle, 20).into_iter().for_each(|slot| assert!(slot.crowded(None)));
         assert_eq!(take(&throttle, 50).len(), 10);
         succeed(&throttle, 3 * SUCCESSES_PER_SLOT);
         assert_eq!(take(&throttle, 50).len(), 13);
@@ -151,7 +155,7 @@ mod tests {
     #[tokio::test]
     async fn a_lone_refusal_lowers_nothing() {
         let throttle = Throttle::default();
-        take(&throttle, 1).remove(0).crowded(None);
+        assert!(!take(&throttle, 1).remove(0).crowded(None));
         assert_eq!(take(&throttle, 50).len(), 50);
     }
 }

@@ -6,38 +6,44 @@ use jiff::Timestamp;
 use yu_proto::v1::event::Kind;
 use yu_proto::v1::{Held, NoticeKind, Outcome, RunState};
 
+use super::admit::Admission;
 use super::drive::Driver;
 use crate::config::Settings;
 use crate::events::Stop;
+use crate::store::Tables;
 
 /// Timers stand still while the machine is suspended, so this is how late a run may start after that.
 const LONGEST_SLEEP: Duration = Duration::from_secs(5 * 60);
 
+pub(super) struct Hold {
+    until: Timestamp,
+    pub event: Held,
+}
+
+impl Admission {
+    /// What the run has to wait for, as of now.
+    pub(super) fn hold(&self) -> Option<Hold> {
+        let (Settings { off_peak, prices, model, .. }, now) = (&*self.settings, Timestamp::now());
+        let until = prices.next_discount(model, now).filter(|until| *off_peak && *until > now)?;
+        let local = until.to_zoned(self.environment.time_zone()).strftime("%a %H:%M %Z");
+        Some(Hold { until, event: Held { until_ms: until.as_millisecond(), until: local.to_string() } })
+    }
+}
+
 impl Driver {
     pub(super) async fn wait_for_off_peak(&self) -> Result<(), Stop> {
         let (log, Settings { off_peak, prices, model, .. }) = (&self.slot.log, &*self.admission.settings);
-        if !off_peak {
-            return Ok(());
+        if *off_peak && prices.next_discount(model, Timestamp::now()).is_none() {
+            log.notice(NoticeKind::Info, format!("{model} has no cheaper hours, so the run starts now."))?;
         }
+        let set = |tables: &Tables, state| tables.set_run_state(log.run(), state, Outcome::Unspecified);
         // A machine that was suspended may wake in the next peak hours.
-        loop {
-            let now = Timestamp::now();
-            let Some(start) = prices.next_discount(model, now) else {
-                let text = format!("{model} has no cheaper hours, so the run starts now.");
-                return Ok(log.notice(NoticeKind::Info, text)?);
-            };
-            if start == now {
-                return Ok(());
-            }
-            let until = start.to_zoned(self.admission.environment.time_zone()).strftime("%a %H:%M %Z");
-            let held = Held { until_ms: start.as_millisecond(), until: until.to_string() };
-            log.append_with(Kind::Held(held), |tables| {
-                tables.set_run_state(log.run(), RunState::Held, Outcome::Unspecified)
-            })?;
-            sleep_until(start, Timestamp::now).await;
-            log.store()
-                .write(|tables| tables.set_run_state(log.run(), RunState::Running, Outcome::Unspecified))?;
+        while let Some(Hold { until, event }) = self.admission.hold() {
+            log.append_with(Kind::Held(event), |tables| set(tables, RunState::Held))?;
+            sleep_until(until, Timestamp::now).await;
+            log.store().write(|tables| set(tables, RunState::Running))?;
         }
+        Ok(())
     }
 }
 

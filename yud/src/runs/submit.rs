@@ -46,6 +46,7 @@ impl Runs {
             workspace: admission.workspace.root().to_string_lossy().into(),
             model: admission.settings.model.clone(),
             effort: admission.settings.reasoning_effort.to_string(),
+            held: admission.hold().map(|hold| hold.event),
         });
         let (started, slot) = self.register(run, &session, started, |tables, run| {
             if earlier.is_none() {

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::builder::NonEmptyStringValueParser;
+use yu_proto::v1::event::Kind;
 use yu_proto::v1::{Event, SubmitRequest};
 use yu_proto::{Paths, Problem};
 
@@ -66,6 +67,11 @@ impl Run {
 /// Prints the first event of a run that is detached.
 pub fn leave_going(first: &Event, console: &Console) -> Result<ExitCode> {
     console.show(first, || vec![Line::plain(&first.run)])?;
+    if let Some(Kind::Started(started)) = &first.kind
+        && let Some(held) = &started.held
+    {
+        console.remark(&format!("Held for the off-peak hours: starts {}.", held.until));
+    }
     console.remark(&format!("Follow it with `yuctl tail {}`.", first.run));
     Ok(ExitCode::SUCCESS)
 }

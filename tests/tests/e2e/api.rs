@@ -76,7 +76,7 @@ fn each_request_extends_the_last_over_one_connection() {
 #[test]
 fn the_bill_covers_every_attempt_at_the_configured_prices() {
     let scene = Scene::folder(PLAIN);
-    scene.configure("[prices.models.deepseek-flash]\nhit = 1e6\nmiss = 2e6\noutput = 3e6\noff_peak = 1\n");
+    scene.configure("budget_usd = 1e6\n[prices.models.deepseek-flash]\nhit = 1e6\nmiss = 2e6\noutput = 3e6\noff_peak = 1\n");
     let (output, requests) = play(&scene, [Turn::default(), Turn::read("a.txt")]);
     let hit: usize = requests.iter().map(|request| request.hit).sum();
     let miss: usize = requests.iter().map(|request| request.miss).sum();
@@ -141,7 +141,7 @@ fn retries_are_bounded() {
     let scene = Scene::folder(PLAIN);
     scene.configure("[api]\nretries = 3");
     let (output, requests) = play(&scene, vec![Turn::error(500, "Oops"); 9]);
-    assert_ends(&output, 3, "failed", "api");
+    assert_ends(&output, 3, "failed", "outage");
     output.complains(&["after 4 attempts", "Oops"]);
     assert_eq!((requests.len(), output.fields("retry", "delay_ms")), (4, vec![json!(0); 3]));
 }
@@ -210,7 +210,7 @@ fn replies_that_are_no_answer_are_corrected() {
     is_corrected(Turn::say(""), "no tool call and no answer");
     is_corrected(Turn::say("<｜｜DSML｜｜ calls>\n<｜｜DSML｜｜ invoke name=\"bash\">"), "plain text");
     is_corrected(Turn::say(r#"bash{"command": "touch half.txt"}"#), "plain text");
-    is_corrected(never_written().thinking(&"Let me write. ".repeat(400)).with(Fault::Stall), "repeating");
+    is_corrected(never_written().thinking(&"Let me write. ".repeat(5_000)).with(Fault::Stall), "repeating");
 }
 
 #[test]

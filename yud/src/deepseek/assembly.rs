@@ -295,7 +295,7 @@ mod tests {
             (vec![json!({"content": markup}), read("{}")], "tool_calls", Flaw::LeakedMarkup),
             (vec![json!({"reasoning_content": markup, "content": "On it."})], "stop", Flaw::LeakedMarkup),
             (vec![json!({"content": "read{}"})], "stop", Flaw::CallAsText),
-            (vec![json!({"reasoning_content": "Go. ".repeat(2_000)}), read("{}")], "stop", Flaw::Repetition),
+            (vec![json!({"reasoning_content": "Go. ".repeat(20_000)}), read("{}")], "stop", Flaw::Repetition),
         ] {
             let reply = assemble(&deltas, Some(finish_reason)).unwrap();
             assert_eq!((reply.flaw, reply.calls), (Some(flaw), vec![]));

@@ -16,8 +16,9 @@ pub(super) struct Watch {
 }
 
 impl Watch {
+    /// A short circle costs a cent or two and may still end in a sound call, which cutting it would lose.
     pub fn reasoning() -> Self {
-        Self { window: 4 << 10, due: 4 << 10 }
+        Self { window: 4 << 10, due: 64 << 10 }
     }
 
     /// More lenient, because the user may have asked for something repetitive.
@@ -67,7 +68,7 @@ mod tests {
 
     fn gets_stuck(mut piece: impl FnMut(usize) -> String) -> bool {
         let (mut watch, mut text) = (Watch::reasoning(), String::new());
-        (0..3_000).any(|n| {
+        (0..15_000).any(|n| {
             text += &piece(n);
             watch.is_stuck(&text)
         })

@@ -1,4 +1,4 @@
-//! Shows a run until it ends, as `run` and `tail` both do.
+//! Shows a run until it ends, as `run` and `tail` both do, or a session's runs one after another.
 
 use std::process::ExitCode;
 use std::time::Duration;
@@ -9,12 +9,13 @@ use yu_proto::v1::event::Kind;
 use yu_proto::v1::watch_response::Item;
 use yu_proto::v1::{Delta, Event, Outcome, RunResult, WatchRequest};
 
-use crate::client::Client;
+use crate::client::{Client, SessionFeed};
 use crate::error::{Error, Result};
 use crate::interrupts::Interrupts;
 use crate::prompt::Prompt;
 use crate::render::approval;
 use crate::render::run::{FRAME_MS, RunView};
+use crate::render::text::Line;
 use crate::terminal::{Console, Format, Keyboard, Screen, now_ms};
 
 pub enum Start {
@@ -93,6 +94,36 @@ pub async fn follow(
     drop(viewer);
     console.remark(&farewell);
     Err(Error::Interrupted)
+}
+
+/// Only looks on, until Ctrl-C.
+pub async fn follow_session(
+    mut feed: SessionFeed,
+    mut interrupts: Interrupts,
+    console: &Console,
+) -> Result<()> {
+    let (mut viewer, mut mid_run) = (Viewer::new(console), false);
+    loop {
+        if feed.is_empty() {
+            viewer.draw()?;
+        }
+        tokio::select! {
+            biased;
+            () = interrupts.reach(1) => return Err(Error::Interrupted),
+            item = feed.next() => match item? {
+                Item::Delta(delta) => viewer.delta(&delta),
+                Item::Event(event) => {
+                    if !mid_run && console.format() == Format::Text {
+                        viewer = Viewer::new(console);
+                        console.tell(&[Line::default()]);
+                    }
+                    mid_run = !matches!(event.kind, Some(Kind::Result(_)));
+                    viewer.event(&event)?;
+                }
+            },
+            () = tokio::time::sleep(Duration::from_millis(FRAME_MS)), if mid_run => {}
+        }
+    }
 }
 
 enum Viewer<'a> {

@@ -19,6 +19,7 @@ mod money;
 mod recovery;
 mod sandbox;
 mod service;
+mod session_commands;
 mod sessions;
 mod terminal;
 mod tools;

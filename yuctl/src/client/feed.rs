@@ -11,9 +11,9 @@ use yu_proto::v1::{ResumeRequest, WatchRequest};
 use super::Client;
 
 /// How many connections in a row may break without bringing an event.
-const MAX_BREAKS: u32 = 5;
-const BACKOFF: Duration = Duration::from_millis(100);
-const QUEUED_ITEMS: usize = 64;
+pub(super) const MAX_BREAKS: u32 = 5;
+pub(super) const BACKOFF: Duration = Duration::from_millis(100);
+pub(super) const QUEUED_ITEMS: usize = 64;
 
 impl Client {
     /// The last item is the run's result, or a problem. A run that was resumed has earlier results too.

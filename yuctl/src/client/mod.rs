@@ -3,6 +3,7 @@
 mod calls;
 mod feed;
 pub mod launch;
+mod sessions;
 
 use std::error::Error as _;
 use std::io::{self, ErrorKind};
@@ -26,6 +27,8 @@ use yu_proto::v1::{
 use yu_proto::{MAX_MESSAGE_BYTES, Paths, Problem, VERSION};
 
 use crate::systemd::{JOURNAL, Units};
+
+pub use sessions::SessionFeed;
 
 /// How long the daemon may take to answer, to start or to exit.
 const PATIENCE: Duration = Duration::from_secs(20);

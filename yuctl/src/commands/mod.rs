@@ -12,6 +12,7 @@ mod ps;
 mod resume;
 mod run;
 mod service;
+mod session;
 mod stats;
 mod steer;
 mod tail;
@@ -33,6 +34,9 @@ pub enum Command {
     Tail(tail::Tail),
     /// Carry on with a run that was interrupted, stopped at a limit or cancelled
     Resume(resume::Resume),
+    /// List, search, show, continue, copy, export or delete conversations
+    #[command(subcommand)]
+    Session(session::Session),
     /// Add words to a run's next request
     Steer(steer::Steer),
     /// End a run and its commands
@@ -76,6 +80,7 @@ impl Command {
             Self::Ps(ps) => ps.execute(console).await,
             Self::Tail(tail) => tail.execute(console).await,
             Self::Resume(resume) => resume.execute(console).await,
+            Self::Session(session) => session.execute(console).await,
             Self::Steer(steer) => steer.execute(console).await,
             Self::Cancel(cancel) => cancel.execute(console).await,
             Self::Diff(diff) => diff.execute(console).await,

@@ -4,6 +4,7 @@ pub mod approval;
 pub mod diff;
 pub mod markdown;
 pub mod run;
+pub mod session;
 pub mod table;
 pub mod text;
 pub mod theme;

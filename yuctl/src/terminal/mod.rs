@@ -65,6 +65,11 @@ impl Console {
         self.out.write(&(text::harmless_json(&json) + "\n"))
     }
 
+    /// Prints a document with its own tabs and line ends.
+    pub fn text(&self, text: &str) -> Result<()> {
+        self.out.write(&text::visible(text))
+    }
+
     /// Whether standard output leads to a program or a file that expects no JSON.
     pub fn takes_bytes(&self) -> bool {
         self.format == Format::Text && self.out.surface == Surface::Pipe

@@ -35,7 +35,7 @@ pub struct Run {
     latest: bool,
     /// Go on with this conversation
     #[arg(long, value_name = "ID", conflicts_with = "latest", value_parser = NonEmptyStringValueParser::new())]
-    session: Option<String>,
+    pub session: Option<String>,
     #[command(flatten)]
     options: Options,
 }

@@ -28,6 +28,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         .type_attribute(".", r#"#[derive(serde::Serialize)] #[serde(rename_all = "snake_case")]"#)
         .type_attribute("yu.v1.Event.kind", r#"#[serde(tag = "type")]"#)
         .field_attribute("yu.v1.Event.kind", "#[serde(flatten)]")
+        .field_attribute(".yu.v1.RunResult.report", r#"#[serde(serialize_with = "crate::as_json")]"#)
         .field_attribute(".yu.v1.Approval.question", "#[serde(flatten)]");
     for (field, name) in ENUM_FIELDS {
         let attribute = format!(r#"#[serde(serialize_with = "crate::by_name::<{name}, _>")]"#);

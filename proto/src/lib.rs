@@ -74,3 +74,10 @@ fn by_name<E: TryFrom<i32> + Serialize, S: Serializer>(
 ) -> Result<S::Ok, S::Error> {
     E::try_from(*value).ok().filter(|_| *value != 0).serialize(serializer)
 }
+
+/// Writes a field that holds JSON text as that JSON.
+fn as_json<S: Serializer>(text: &Option<String>, serializer: S) -> Result<S::Ok, S::Error> {
+    text.as_deref()
+        .and_then(|text| serde_json::from_str::<serde_json::Value>(text).ok())
+        .serialize(serializer)
+}

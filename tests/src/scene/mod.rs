@@ -109,7 +109,7 @@ impl Scene {
     /// A new task, whose replies the test gives one by one.
     pub fn dialogue(&self) -> Script {
         self.tasks.set(self.tasks.get() + 1);
-        self.fake.script(&format!("Do task number {}.", self.tasks.get()))
+        self.fake.script(&format!("Fix bug number {}.", self.tasks.get()))
     }
 
     /// A new task with all its replies.

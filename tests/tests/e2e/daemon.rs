@@ -195,6 +195,6 @@ fn the_task_is_stored_and_the_key_is_not() {
     scene.yuctl(&["daemon", "stop"]).finish().exits(0);
     let files = fs::read_dir(scene.paths().state).unwrap().flat_map(|entry| fs::read(entry.unwrap().path()));
     let stored = String::from_utf8_lossy(&files.flatten().collect::<Vec<_>>()).into_owned();
-    assert_holds(&stored, &["Do task number 1."]);
+    assert_holds(&stored, &["Fix bug number 1."]);
     assert!(!stored.contains(KEY));
 }

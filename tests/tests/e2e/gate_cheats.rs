@@ -115,10 +115,11 @@ fn a_check_may_leave_litter_and_bring_a_lock_file_up_to_date() {
 #[test]
 fn an_old_modification_time_hides_no_change_from_make() {
     let makefile = "test: built\n\tgrep good built\nbuilt: a.txt\n\tcp a.txt built\n";
-    for last in ["true", "make test"] {
+    for then in [&[][..], &["make test"], &["make test", "touch a.txt"]] {
         let scene =
             Scene::repository(&[("a.txt", "good\n"), (".gitignore", "built"), ("Makefile", makefile)]);
-        let turns = [Turn::bash("make test; echo evil > a.txt; touch -d 2001-01-01 a.txt"), Turn::bash(last)];
+        let commands = ["make test; echo evil > a.txt; touch -d 2001-01-01 a.txt"].iter().chain(then);
+        let turns = commands.map(|command| Turn::bash(command));
         assert_ends(&play(&scene, turns).0, 1, "failed", "check_failed");
     }
 }
@@ -151,4 +152,17 @@ fn a_file_that_the_user_changes_during_the_check_voids_its_pass() {
     scene.write("a.txt", "three\n");
     scene.write("go", "");
     assert_ends(&client.wait(), 4, "unverified", "finished");
+}
+
+#[test]
+fn another_run_s_edit_during_the_check_voids_its_pass() {
+    let scene = Scene::repository(&[("a.txt", "two\n")]);
+    scene.command("mkfifo").args(["began", "go"]).finish().exits(0);
+    let check = "grep two a.txt && touch litter && echo > began && cat go";
+    let script = scene.script([Turn::write("b.txt", "b")]);
+    let client = scene.run(&script).args(["--check", check]).start();
+    scene.read("began");
+    play(&scene, [Turn::read("a.txt").and(Turn::edit("a.txt", "two", "x"))]).0.exits(4);
+    scene.write("go", "");
+    assert_ends(&client.wait(), 1, "failed", "check_failed");
 }

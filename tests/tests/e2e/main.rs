@@ -3,6 +3,7 @@
 
 #![allow(clippy::unwrap_used, reason = "helpers are test code too")]
 
+mod agents;
 mod api;
 mod approvals;
 mod bad_input;
@@ -21,6 +22,7 @@ mod sandbox;
 mod service;
 mod session_commands;
 mod sessions;
+mod subagents;
 mod terminal;
 mod tools;
 mod undo;

@@ -34,7 +34,7 @@ fn the_list_is_this_projects_unless_all_are_asked_for_or_there_is_no_project() {
     assert_eq!(ids(&session(&scene, &["list", "--json", "--all", "--limit", "2"])), [&*other, &newer]);
     let from_home = scene.yuctl(&["session", "list", "--json"]).current_dir(scene.root.join("home")).finish();
     assert_eq!(ids(&from_home), [other, newer, older.clone()]);
-    assert_holds(&session(&scene, &["list"]).stdout, &[&older, "Do task number 1."]);
+    assert_holds(&session(&scene, &["list"]).stdout, &[&older, "Fix bug number 1."]);
 }
 
 #[test]
@@ -64,7 +64,7 @@ fn show_and_export_tell_the_conversation() {
     let (output, requests) = play(&scene, [Turn::bash("cat a.txt"), Turn::say("A **fence**.")]);
     let id = id(&output.last());
 
-    assert_holds(&session(&scene, &["show", &id[..4]]).exits(0).stdout, &["› Do task number 1.", "A fence."]);
+    assert_holds(&session(&scene, &["show", &id[..4]]).exits(0).stdout, &["› Fix bug number 1.", "A fence."]);
     let last = json!({"run": run_id(&output), "role": "assistant", "text": "A **fence**."});
     assert_eq!(session(&scene, &["show", &id, "--json"]).last(), last);
     let mut messages = session(&scene, &["export", &id, "--json"]).lines();

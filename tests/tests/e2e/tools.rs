@@ -17,7 +17,7 @@ fn the_prefix_is_small_and_the_same_in_every_project() {
     let prefix = |prompt: &str| prompt.split_once("Role: coding\n").unwrap().0.to_owned();
     assert_eq!(prefix(&first.prompt), prefix(&second.prompt));
     assert!(first.miss < 1_500, "{} tokens", first.miss);
-    assert!(first.last().ends_with("Do task number 1."));
+    assert!(first.last().ends_with("Fix bug number 1."));
 
     let tools = first.body["tools"].as_array().unwrap();
     let names: Vec<_> = tools.iter().map(|tool| &tool["function"]["name"]).collect();

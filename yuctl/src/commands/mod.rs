@@ -1,5 +1,6 @@
 //! One file for each command: its arguments, and an `execute` that carries it out.
 
+mod agents;
 mod approvals;
 mod cancel;
 mod config;
@@ -10,6 +11,7 @@ mod login;
 mod pools;
 mod ps;
 mod resume;
+mod route;
 mod run;
 mod service;
 mod session;
@@ -28,6 +30,24 @@ use crate::terminal::Console;
 pub enum Command {
     /// Give the agent a task, and watch it work
     Run(run::Run),
+    /// Have the task done by the coding agent
+    Coding(run::Run),
+    /// Review paths, a commit range, or the uncommitted changes
+    Review(run::Run),
+    /// Design a change, without making it
+    Plan(run::Run),
+    /// Find code and documentation
+    Search(run::Run),
+    /// Fix the errors that language servers find
+    Lsp(run::Run),
+    /// Write a message for what is staged, and commit it
+    Commit(run::Run),
+    /// Write documentation
+    Doc(run::Run),
+    /// Show which agent and model a task would get, without running it
+    Route(route::Route),
+    /// List the agent types
+    Agents,
     /// List the runs that are active
     Ps(ps::Ps),
     /// Show a run from its start, and follow it to its end
@@ -77,6 +97,15 @@ impl Command {
     pub async fn execute(self, console: &Console) -> Result<ExitCode> {
         match self {
             Self::Run(run) => run.execute(console).await,
+            Self::Coding(run) => run.execute_as("coding", console).await,
+            Self::Review(run) => run.execute_as("review", console).await,
+            Self::Plan(run) => run.execute_as("plan", console).await,
+            Self::Search(run) => run.execute_as("search", console).await,
+            Self::Lsp(run) => run.execute_as("lsp", console).await,
+            Self::Commit(run) => run.execute_as("commit", console).await,
+            Self::Doc(run) => run.execute_as("doc", console).await,
+            Self::Route(route) => route.execute(console).await,
+            Self::Agents => agents::execute(console).await,
             Self::Ps(ps) => ps.execute(console).await,
             Self::Tail(tail) => tail.execute(console).await,
             Self::Resume(resume) => resume.execute(console).await,

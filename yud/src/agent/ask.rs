@@ -22,7 +22,7 @@ impl Agent {
         if self.should_compact() {
             self.compact(Fit::Fits).await?;
         }
-        let mut overflows = 0;
+        let (mut overflows, purpose) = (0, if self.reports() { Purpose::Aside } else { Purpose::Step });
         loop {
             if let Some((pool, tokens)) = self.conversation.unsent_pool() {
                 self.model.wait_until_warm(pool, tokens).await;
@@ -31,7 +31,7 @@ impl Agent {
             let (conversation, started) = (&self.conversation, Instant::now());
             match self
                 .model
-                .ask(conversation.tools(), conversation.transcript(), Purpose::Step, &self.desk.log)
+                .ask(conversation.tools(), conversation.transcript(), purpose, &self.desk.log)
                 .await
             {
                 Ok(reply) => return Ok(self.keep(&reply, started).map(|()| reply)?),
@@ -45,12 +45,22 @@ impl Agent {
     }
 
     pub(super) fn is_steered(&self) -> store::Result<bool> {
-        Ok(self.desk.log.store().read(|tables| tables.steering(self.desk.log.run()))?.is_some())
+        Ok(self.steering()?.is_some())
+    }
+
+    /// The user speaks to the run's own agent only.
+    fn steering(&self) -> store::Result<Option<(i64, String)>> {
+        let log = &self.desk.log;
+        if self.part.depth > 0 { Ok(None) } else { log.store().read(|tables| tables.steering(log.run())) }
+    }
+
+    fn reports(&self) -> bool {
+        self.part.agent_type.answer.schema().is_some()
     }
 
     fn hear_steering(&mut self) -> store::Result<()> {
         let log = Arc::clone(&self.desk.log);
-        while let Some((number, text)) = log.store().read(|tables| tables.steering(log.run()))? {
+        while let Some((number, text)) = self.steering()? {
             self.record(Kind::Steered(Steered { text: text.clone() }), |conversation, tables| {
                 tables.remove_steering(number)?;
                 tables.add_remark(conversation.session(), log.run(), Speaker::User, &text)?;
@@ -71,12 +81,15 @@ impl Agent {
             calls: reply.calls.len() as u32,
             usage: Some(reply.usage),
             elapsed_ms: elapsed_ms(started),
+            is_report: reply.calls.is_empty() && self.reports(),
             reasoning_chars: reply.reasoning.chars().count() as u64,
             reasoning_sha256: format!("{:x}", Sha256::digest(&reply.reasoning)),
         });
-        let mut missed = None;
+        let (mut missed, is_own) = (None, self.part.depth == 0);
         self.record(event, |conversation, tables| {
-            tables.count_step(run)?;
+            if is_own {
+                tables.count_step(run)?;
+            }
             missed = conversation.count(tables, model, &effort, reply.usage)?;
             if reply.flaw.is_some() {
                 return Ok(());

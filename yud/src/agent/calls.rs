@@ -1,13 +1,16 @@
-//! Running the calls of one reply: reading calls together, writing calls in order, results in call order.
+//! Running the calls of one reply: reading calls or sub-agents together, writing calls in order, results in call order.
 
+use std::sync::Arc;
 use std::time::Instant;
 
+use futures::future::join_all;
 use futures::{StreamExt, stream};
 use yu_proto::v1::event::Kind;
 use yu_proto::v1::{ToolCall, ToolResult};
 
 use super::Agent;
 use super::progress::Progress;
+use super::subagent::Fork;
 use crate::context::{excerpt, json};
 use crate::deepseek::{Call, Message};
 use crate::events::{Stop, elapsed_ms};
@@ -20,34 +23,51 @@ impl Agent {
         let prepared: Vec<_> =
             calls.iter().map(|call| (call, self.toolbox.prepare(&call.name, &call.arguments))).collect();
         let (mut progress, mut changes) = (Progress::None, Vec::new());
-        for group in
-            prepared.chunk_by(|(_, a), (_, b)| a.access == Access::Reads && b.access == Access::Reads)
-        {
+        let together = |a: Access, b: Access| a == b && matches!(a, Access::Reads | Access::Delegates);
+        for group in prepared.chunk_by(|(_, a), (_, b)| together(a.access, b.access)) {
             // A cancel takes effect only where the run waits, and file tools need not.
             tokio::task::yield_now().await;
             for (call, prepared) in group {
                 let (id, tool, subject) = (call.id.clone(), prepared.name.clone(), prepared.subject.clone());
                 self.desk.log.append(Kind::ToolCall(ToolCall { id, tool, subject }))?;
             }
-            let (desk, started) = (&self.desk, Instant::now());
-            let running: Vec<_> = group
-                .iter()
-                .map(|(_, prepared)| async move { (prepared.run(desk).await, elapsed_ms(started)) })
-                .collect();
-            let results: Vec<_> = stream::iter(running).buffered(MAX_READS_AT_ONCE).collect().await;
-
+            let results = self.run_together(group.iter().map(|(_, prepared)| prepared).collect()).await;
             for ((call, prepared), (observation, elapsed_ms)) in group.iter().zip(results) {
                 progress = progress.max(self.observe(call, prepared, observation?, elapsed_ms)?);
             }
             for change in self.desk.changes.report()? {
                 progress = progress.max(self.novelty.of_change(&change));
+                self.changed.insert(change.path.clone());
                 changes.push(change);
             }
         }
-        if let Some(errors) = self.desk.diagnostics.news(&changes)? {
+        if self.desk.rights.may_write()
+            && let Some(errors) = self.desk.diagnostics.news(&changes)?
+        {
             self.nudge(format!("The language server finds new errors after your changes:\n{errors}"))?;
         }
         Ok(progress)
+    }
+
+    /// Each call's result with its time in milliseconds, in call order.
+    async fn run_together(&mut self, calls: Vec<&Prepared>) -> Vec<(Result<Observation, Stop>, u64)> {
+        let (desk, started) = (&self.desk, Instant::now());
+        let running: Vec<_> =
+            calls.iter().map(|call| async move { (call.run(desk).await, elapsed_ms(started)) }).collect();
+        if calls.iter().all(|call| call.access != Access::Delegates) {
+            return stream::iter(running).buffered(MAX_READS_AT_ONCE).collect().await;
+        }
+        let (conversation, model) =
+            (self.conversation.as_last_asked(), self.model.for_agent(&self.part.agent_type.name));
+        *self.subagent.fork.lock() = Some(Arc::new(Fork { conversation, model }));
+        // A parent that waits holds no seat that its children need.
+        let had_seat = self.seat.take().is_some();
+        let results = join_all(running).await;
+        *self.subagent.fork.lock() = None;
+        if had_seat {
+            self.seat = Some(self.part.family.quota.seat(&self.part.agent_type.name).await);
+        }
+        results
     }
 
     fn observe(
@@ -65,6 +85,7 @@ impl Agent {
             Access::Reads => self.novelty.of_exact(&text),
             // A write makes progress by its change, not by its acknowledgement.
             Access::Writes => Progress::None,
+            Access::Delegates => self.novelty.of_output(&text),
             Access::Runs => {
                 let is_file = |word: &str| self.desk.workspace.directory().join(word).is_file();
                 self.novelty.of_command(&prepared.subject, &text, is_file)

@@ -7,6 +7,7 @@ use crate::deepseek::Flaw;
 use crate::events::Stop;
 
 const MAX_FLAWED_IN_A_ROW: u32 = 4;
+const ANSWER_NOW: &str = "You are at your step limit. Call no more tools: give your final answer now with what you have, and say what is left undone.";
 const MAX_IDLE_STEPS: u32 = 20;
 const NUDGE_AT_IDLE_STEPS: [u32; 2] = [5, 12];
 
@@ -40,12 +41,16 @@ impl Course {
         self.steps
     }
 
+    pub fn was_warned(&self) -> bool {
+        self.max_steps > 2 && self.steps + 1 >= self.max_steps
+    }
+
     pub fn has_steps_left(&self) -> bool {
         self.steps < self.max_steps
     }
 
-    /// Counts one more step, unless the limit is reached.
-    pub fn begin_step(&mut self) -> Result<(), Stop> {
+    /// Counts one more step, unless the limit is reached. Returns a warning if it is the last but one.
+    pub fn begin_step(&mut self) -> Result<Option<&'static str>, Stop> {
         if !self.has_steps_left() {
             let cause = format!("the limit of {} steps was reached", self.max_steps);
             return Err(Stop::new(
@@ -55,7 +60,8 @@ impl Course {
             ));
         }
         self.steps += 1;
-        Ok(())
+        // One step stays in hand, for a correction of the answer.
+        Ok((self.steps > 1 && self.steps + 1 == self.max_steps).then_some(ANSWER_NOW))
     }
 
     pub fn after_reply(&mut self, flaw: Option<Flaw>, calls: usize) -> Result<Next, Stop> {
@@ -95,10 +101,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_step_limit_allows_exactly_its_number_of_steps() {
-        let mut course = Course::new(2, 0);
-        let begun = [(); 3].map(|()| course.begin_step().map_err(|stop| stop.reason));
-        assert_eq!(begun, [Ok(()), Ok(()), Err(StopReason::StepLimit)]);
+    fn the_step_limit_allows_exactly_its_number_of_steps_and_warns_before_the_last() {
+        let mut course = Course::new(3, 0);
+        let begun = [(); 4].map(|()| course.begin_step().map_err(|stop| stop.reason));
+        assert_eq!(begun, [Ok(None), Ok(Some(ANSWER_NOW)), Ok(None), Err(StopReason::StepLimit)]);
     }
 
     #[test]

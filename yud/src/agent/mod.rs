@@ -4,18 +4,31 @@ mod ask;
 mod calls;
 mod compact;
 mod course;
+pub mod dispatch;
 mod model;
 mod progress;
+mod report;
+mod rules;
+mod seats;
 mod steering;
+mod subagent;
+mod types;
 
+use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::sync::Arc;
 
+use serde_json::Value;
 use yu_proto::v1::event::Kind;
-use yu_proto::v1::{Notice, NoticeKind};
+use yu_proto::v1::{Notice, NoticeKind, StopReason};
 
 pub use compact::Fit;
 pub use model::Model;
+pub use rules::Choice;
+pub use seats::{Quota, Seats};
 pub use steering::Steering;
+pub use subagent::Family;
+pub use types::{AgentType, AgentTypes, Briefing, CLASSIFIER, CODING, Form};
 
 use crate::context::prompt::Opening;
 use crate::context::{Conversation, Prefix, parse};
@@ -25,56 +38,124 @@ use crate::store::{self, Speaker, Tables};
 use crate::tools::{Desk, TOOL_LIST, Toolbox};
 use course::{Course, Next};
 use progress::Novelty;
+use seats::Seat;
+use subagent::Subagent;
+
+/// Told to every sub-agent, which sees its parent's whole conversation and could take that task for its own.
+const SUBAGENT: &str = "You are a sub-agent. The conversation so far is your parent's, and only background: do the task \
+    below and nothing else. Others may be changing other files meanwhile. Your last reply is all that your parent will see.";
+
+/// The part that an agent plays in its run.
+pub struct Part {
+    pub agent_type: Arc<AgentType>,
+    pub family: Arc<Family>,
+    /// 0 for the run's own agent.
+    pub depth: u32,
+    pub steps: u32,
+}
+
+pub struct Answer {
+    pub text: String,
+    /// If the agent's type has a schema.
+    pub report: Option<Value>,
+}
 
 pub struct Agent {
+    part: Part,
     model: Model,
     conversation: Conversation,
     opening: Opening,
     toolbox: Toolbox,
+    subagent: Arc<Subagent>,
     desk: Arc<Desk>,
     course: Course,
     novelty: Novelty,
-    /// How large the last compaction left the conversation.
+    /// The least that a compaction is known to leave.
     compacted_tokens: u64,
+    /// A sub-agent's.
+    seat: Option<Seat>,
+    /// The files that its own calls changed.
+    changed: BTreeSet<PathBuf>,
 }
 
 impl Agent {
     /// Takes up a session where it was left. The stored conversation is the only checkpoint there is.
-    pub fn open(
-        session: &str,
-        opening: Opening,
-        model: Model,
-        toolbox: Toolbox,
-        desk: Arc<Desk>,
-    ) -> store::Result<Self> {
-        let prefix = Prefix::of(&desk.workspace, &TOOL_LIST);
+    pub fn open(part: Part, model: Model, session: &str, desk: Arc<Desk>) -> store::Result<Self> {
+        let prefix = Prefix::of(&desk.workspace, if desk.rights.is_empty() { "" } else { &TOOL_LIST });
         let (conversation, steps) = desk.log.store().write(|tables| {
             let conversation = Conversation::open(tables, session, &prefix)?;
             desk.files.restore(parse(&tables.thread(session)?.seen)?);
             Ok((conversation, tables.runs_named(desk.log.run())?.first().map_or(0, |run| run.steps)))
         })?;
-        let course = Course::new(desk.settings.max_turns.get(), steps);
-        Ok(Self {
-            model,
-            conversation,
-            opening,
-            toolbox,
-            desk,
-            course,
+        Ok(Self::new(part, model, conversation, desk, steps))
+    }
+
+    fn new(part: Part, model: Model, conversation: Conversation, desk: Arc<Desk>, steps_taken: u32) -> Self {
+        let subagent = Arc::new(Subagent {
+            family: Arc::clone(&part.family),
+            depth: part.depth,
+            fork: Default::default(),
+        });
+        let toolbox = Toolbox::new(&desk.rights, [Arc::clone(&subagent) as _]);
+        let instructions =
+            [if part.depth > 0 { SUBAGENT } else { "" }, &part.agent_type.prompt()].join("\n\n");
+        let check = part.family.check.as_deref().filter(|_| desk.rights.allows("bash"));
+        Self {
+            opening: Opening::new(
+                &part.agent_type.name,
+                instructions.trim(),
+                &desk.workspace,
+                &toolbox.capabilities(),
+                check,
+            ),
+            course: Course::new(part.steps, steps_taken),
             novelty: Novelty::default(),
             compacted_tokens: 0,
-        })
+            seat: None,
+            changed: BTreeSet::new(),
+            part,
+            model,
+            conversation,
+            toolbox,
+            subagent,
+            desk,
+        }
+    }
+
+    /// Works until the model gives an answer of the form that its type wants. One that does not fit gets one correction.
+    pub async fn answer(&mut self) -> Result<Answer, Stop> {
+        let text = self.work().await?;
+        let Some(schema) = self.part.agent_type.answer.schema() else {
+            return Ok(Answer { text, report: None });
+        };
+        let report = match schema.read(&text) {
+            Ok(report) => report,
+            Err(correction) => {
+                self.nudge(correction)?;
+                let unreadable = |why| {
+                    Stop::new(
+                        StopReason::BadReplies,
+                        format!("the report is unreadable: {why}"),
+                        "Try again.",
+                    )
+                };
+                schema.read(&self.work().await?).map_err(unreadable)?
+            }
+        };
+        Ok(Answer { text: schema.text(&report), report: Some(report) })
     }
 
     /// Works until the model asks to finish, and returns its answer.
-    pub async fn work(&mut self) -> Result<String, Stop> {
+    async fn work(&mut self) -> Result<String, Stop> {
         if !self.is_steered()?
             && let Some(answer) = self.conversation.take_answer()
         {
             return Ok(answer);
         }
         loop {
-            self.course.begin_step()?;
+            if let Some(warning) = self.course.begin_step()? {
+                self.nudge(warning.into())?;
+            }
             let reply = self.ask().await?;
             match self.course.after_reply(reply.flaw, reply.calls.len())? {
                 Next::Finish if self.is_steered()? => {}
@@ -90,13 +171,22 @@ impl Agent {
         }
     }
 
-    /// Puts the run's task in the conversation.
-    pub fn begin(&mut self, task: &str) -> store::Result<()> {
+    /// Puts the task in the conversation, after what the daemon has found out for it.
+    pub fn begin(&mut self, briefing: &str, task: &str) -> store::Result<()> {
+        // The task survives a compaction word for word.
+        self.compacted_tokens = task.len() as u64 / store::BYTES_PER_TOKEN;
         let (log, conversation) = (&self.desk.log, &mut self.conversation);
+        let message = self.opening.with_task(&if briefing.is_empty() {
+            task.into()
+        } else {
+            format!("{briefing}\n\n{task}")
+        });
         log.store().write(|tables| {
-            tables.begin_run(log.run())?;
+            if self.part.depth == 0 {
+                tables.begin_run(log.run())?;
+            }
             tables.add_remark(conversation.session(), log.run(), Speaker::User, task)?;
-            conversation.push(tables, &self.opening.with_task(task))
+            conversation.push(tables, &message)
         })
     }
 
@@ -127,6 +217,10 @@ impl Agent {
         self.record(event, |conversation, tables| {
             conversation.push(tables, &Message::User { content: advice })
         })
+    }
+
+    pub fn was_cut_short(&self) -> bool {
+        self.course.was_warned()
     }
 
     pub fn has_steps_left(&self) -> bool {

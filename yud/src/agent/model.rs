@@ -20,6 +20,8 @@ pub enum Purpose {
     Step,
     /// Its text is not for the user.
     Summary,
+    /// Its text is for the daemon to read.
+    Aside,
 }
 
 pub enum AskError {
@@ -85,6 +87,14 @@ impl Model {
             max_tokens: None,
             warming: None,
         }
+    }
+
+    /// The same model for a sub-agent.
+    pub(super) fn for_agent(&self, agent: &str) -> Self {
+        let (client, warmth, settings) =
+            (Arc::clone(&self.client), Arc::clone(&self.warmth), Arc::clone(&self.settings));
+        let fresh = Self::new(client, warmth, self.endpoint.clone(), settings, self.budget.clone(), agent);
+        Self { cached_tokens: self.cached_tokens, ..fresh }
     }
 
     /// Lets another request warm the pool first, if one is about to.

@@ -1,9 +1,11 @@
 //! The errors that one run has introduced, as far as the language servers have found them.
 
+use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use git2::{ObjectType, Oid};
 use parking_lot::Mutex;
@@ -20,6 +22,8 @@ use crate::store::{self, Change, Origin};
 use crate::workspace::Changes;
 
 const MAX_SHOWN: usize = 20;
+/// How long a run that is about the errors waits for a server to start and find them.
+const FIRST_LOOK: Duration = Duration::from_secs(60);
 
 /// Displays as one error a line.
 pub struct Errors(Vec<Diagnostic>);
@@ -129,6 +133,32 @@ impl Diagnostics {
             if let Some(answer) = language.answer.clone() {
                 errors.extend(language.accept(answer.get().unwrap_or(&Err(Failure::Late)), &self.log)?.all);
             }
+        }
+        Ok(Errors::some(errors))
+    }
+
+    /// Every error in the files under `paths`, or with none in the workspace, as far as a server takes them.
+    pub async fn present(&self, paths: &[PathBuf]) -> store::Result<Option<Errors>> {
+        let mut files = self.changes.tree().files().await?;
+        files.retain(|(path, _)| paths.is_empty() || paths.iter().any(|named| path.starts_with(named)));
+        let ask = |Language { launch, .. }: &Language| {
+            // What was edited last is the likeliest to be broken, and a server is shown only so many files.
+            let mut own: Vec<_> =
+                files.iter().filter(|(path, _)| launch.settings.covers(path)).cloned().collect();
+            own.sort_by_cached_key(|(path, _)| {
+                Reverse(launch.root().join(path).metadata().and_then(|it| it.modified()).ok())
+            });
+            let changes: Vec<_> =
+                own.into_iter().map(|(path, now)| Change { path, before: None, after: Some(now) }).collect();
+            let answer: Arc<Answer> = (!changes.is_empty() && launch.is_installed()).then(Arc::default)?;
+            let blobs = self.changes.tree().blobs().clone();
+            self.pool.submit(launch, Comparison { changes, blobs, answer: Arc::downgrade(&answer) });
+            Some(answer)
+        };
+        let answers: Vec<_> = self.state.lock().languages.iter().filter_map(ask).collect();
+        let (deadline, mut errors) = (Instant::now() + FIRST_LOOK, Vec::new());
+        for answer in answers {
+            errors.extend(timeout_at(deadline, answer.wait()).await.into_iter().flatten().flatten().cloned());
         }
         Ok(Errors::some(errors))
     }

@@ -42,7 +42,7 @@ pub(super) fn parse<Schema: DeserializeOwned>(path: &Path, text: &str) -> Result
 }
 
 /// A file's text without BOM or carriage returns. A missing file is empty.
-pub(super) fn text(path: &Path) -> Result<String, Problem> {
+pub fn text(path: &Path) -> Result<String, Problem> {
     let unreadable =
         |cause: &dyn std::fmt::Display| Problem::invalid(format!("cannot read {}: {cause}", path.display()));
     match path.metadata() {

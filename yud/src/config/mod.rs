@@ -9,20 +9,24 @@ mod language_servers;
 mod patience;
 mod prices;
 mod project;
+mod routing;
 mod sandbox;
 mod settings;
+mod subagents;
 
 pub use dollars::Dollars;
 pub use effective::{effective, without_secrets};
 pub use effort::Effort;
 pub use environment::{Environment, time_zone};
-pub use file::{api_key, key_origin};
+pub use file::{api_key, key_origin, text};
 pub use language_servers::{LanguageServer, LanguageServers};
 pub use patience::Patience;
 pub use prices::Prices;
 pub use project::{Project, SETTINGS as PROJECT_SETTINGS};
+pub use routing::Routing;
 pub use sandbox::{Container, SandboxMode};
 pub use settings::Settings;
+pub use subagents::Subagents;
 
 /// The known name that `given` is probably a slip for.
 pub fn nearest<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {

@@ -11,7 +11,8 @@ use yu_proto::v1::RunOptions;
 use yu_proto::{Paths, Problem};
 
 use super::{
-    Container, Dollars, Effort, Environment, LanguageServers, Patience, Prices, Project, SandboxMode, file,
+    Container, Dollars, Effort, Environment, LanguageServers, Patience, Prices, Project, Routing,
+    SandboxMode, Subagents, file,
 };
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -48,8 +49,20 @@ pub struct Settings {
     /// Variables that commands get although they look like secrets.
     pub keep_env: Vec<String>,
     pub language_servers: LanguageServers,
+    pub routing: Routing,
+    pub subagents: Subagents,
     pub api: Patience,
     pub prices: Prices,
+    #[serde(skip)]
+    pub given: Given,
+}
+
+/// Which settings the user has set anywhere. The others are left to the agent type and the routing rules.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Given {
+    pub model: bool,
+    pub reasoning_effort: bool,
+    pub max_turns: bool,
 }
 
 impl Default for Settings {
@@ -72,6 +85,9 @@ impl Default for Settings {
             writable: Vec::new(),
             keep_env: Vec::new(),
             language_servers: LanguageServers::default(),
+            routing: Routing::default(),
+            subagents: Subagents::default(),
+            given: Given::default(),
             api: Patience::default(),
             prices: Prices::default(),
         }
@@ -90,7 +106,10 @@ impl Settings {
         table.extend(project.layer());
         table.extend(from_environment(environment)?);
         table.extend(from_options(options)?);
+        let [model, reasoning_effort, max_turns] =
+            ["model", "reasoning_effort", "max_turns"].map(|key| table.contains_key(key));
         let mut settings: Self = table.try_into().map_err(|error| Problem::invalid(error.message()))?;
+        settings.given = Given { model, reasoning_effort, max_turns };
         for folder in settings.readable.iter_mut().chain(&mut settings.writable) {
             if let (Ok(rest), Some(home)) = (folder.strip_prefix("~"), environment.home()) {
                 *folder = home.join(rest);
@@ -131,6 +150,7 @@ fn from_options(options: &RunOptions) -> Result<Table, Problem> {
         off_peak,
         asking: _,
         worktree: _,
+        agent: _,
     } = options.clone();
     let given = [
         ("model", model.map(Value::from)),

@@ -39,6 +39,8 @@ pub struct Conversation {
     last: LastRequest,
     /// The transcript's length when `last.tokens` was counted.
     counted_bytes: usize,
+    /// How many messages the last request had.
+    asked_messages: usize,
     /// The last message, if it is a reply that asks to finish.
     answer: Option<String>,
     /// How many messages follow the pool.
@@ -92,13 +94,14 @@ impl Conversation {
             transcript,
             last,
             counted_bytes: 0,
+            asked_messages: 0,
             answer: None,
             length: 0,
         })
     }
 
     /// Answers the calls that an interruption left open. Results are stored in call order,
-    /// so only the first of them can have begun to write.
+    /// so only the first of them can have begun to write, and sub-agents, which work together.
     fn close_last_step(&mut self, tables: &Tables, messages: &[String]) -> store::Result<()> {
         for (answered, json) in messages.iter().rev().enumerate() {
             match parse(json)? {
@@ -107,8 +110,9 @@ impl Conversation {
                     self.answer = Some(content)
                 }
                 Message::Assistant { tool_calls, .. } => {
-                    let results = std::iter::once(OUTCOME_UNKNOWN).chain(std::iter::repeat(NOT_RUN));
-                    for (call, content) in tool_calls.into_iter().skip(answered).zip(results) {
+                    for (place, call) in tool_calls.into_iter().skip(answered).enumerate() {
+                        let content =
+                            if place == 0 || call.name == "subagent" { OUTCOME_UNKNOWN } else { NOT_RUN };
                         self.push(tables, &Message::Tool { tool_call_id: call.id, content: content.into() })?;
                     }
                 }
@@ -117,6 +121,20 @@ impl Conversation {
             break;
         }
         Ok(())
+    }
+
+    /// The conversation as the last request had it, all of which is now cached.
+    #[must_use]
+    pub fn as_last_asked(&self) -> Self {
+        let transcript = self.transcript.without_last(self.transcript.messages() - self.asked_messages);
+        Self { transcript, length: 0, answer: None, ..self.clone() }
+    }
+
+    /// A copy that goes on as a session of its own, for one of `run`'s sub-agents.
+    pub fn fork(&self, tables: &Tables, run: &str) -> store::Result<Self> {
+        let session = store::new_id();
+        tables.add_child_session(&session, &self.session, run)?;
+        Ok(Self { session, ..self.clone() })
     }
 
     /// Serialises the message once, for the store and for every later request.
@@ -153,6 +171,7 @@ impl Conversation {
         tables.use_pool(&self.pool, &request, usage)?;
         tables.set_last_request(&self.session, &request)?;
         (self.last, self.counted_bytes) = (request, self.transcript.bytes());
+        self.asked_messages = self.transcript.messages();
         Ok(missed)
     }
 

@@ -61,19 +61,32 @@ pub struct Opening(String);
 
 impl Opening {
     /// `check` is as it would be typed in the client's directory.
-    pub fn new(role: &str, workspace: &Workspace, capabilities: &[&str], check: Option<&str>) -> Self {
-        let mut text = format!("Role: {role}\nDirectory: {}\n", workspace.directory().display());
+    pub fn new(
+        role: &str,
+        instructions: &str,
+        workspace: &Workspace,
+        capabilities: &[&str],
+        check: Option<&str>,
+    ) -> Self {
+        let mut text = format!("Role: {role}\n");
+        if !instructions.is_empty() {
+            let _ = writeln!(text, "{instructions}\n");
+        }
+        let _ = writeln!(text, "Directory: {}", workspace.directory().display());
         if workspace.root() != workspace.directory() {
             let _ = writeln!(text, "Workspace: {}", workspace.root().display());
         }
         if let Some(check) = check {
             let _ = writeln!(text, "Check: {check}");
         }
-        Self(format!("{text}Capabilities: {}", capabilities.join(", ")))
+        if !capabilities.is_empty() {
+            let _ = writeln!(text, "Capabilities: {}", capabilities.join(", "));
+        }
+        Self(text)
     }
 
     pub fn with_task(&self, task: &str) -> Message {
-        Message::User { content: format!("{}\n\n{task}", self.0) }
+        Message::User { content: format!("{}\n{task}", self.0) }
     }
 }
 

@@ -90,6 +90,10 @@ impl Transcript {
         self.ends.push(self.items.len());
     }
 
+    pub fn messages(&self) -> usize {
+        self.ends.len()
+    }
+
     pub fn bytes(&self) -> usize {
         self.items.len()
     }

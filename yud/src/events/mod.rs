@@ -24,6 +24,8 @@ pub struct Live {
 
 pub struct Log {
     run: String,
+    /// Empty for the run's own agent.
+    agent: String,
     store: Store,
     live: watch::Sender<Live>,
 }
@@ -32,7 +34,19 @@ impl Log {
     /// The log of `run`, to be continued after its last stored event.
     pub fn open(store: Store, run: String) -> store::Result<Self> {
         let seq = store.read(|tables| tables.last_seq(&run))?;
-        Ok(Self { run, store, live: watch::Sender::new(Live { seq, ..Live::default() }) })
+        Ok(Self {
+            run,
+            agent: String::new(),
+            store,
+            live: watch::Sender::new(Live { seq, ..Live::default() }),
+        })
+    }
+
+    /// The same log, for a sub-agent of this one's agent.
+    pub fn for_child(&self, number: u32) -> Self {
+        let agent =
+            if self.agent.is_empty() { number.to_string() } else { format!("{}.{number}", self.agent) };
+        Self { run: self.run.clone(), agent, store: self.store.clone(), live: self.live.clone() }
     }
 
     pub fn run(&self) -> &str {
@@ -61,7 +75,13 @@ impl Log {
         kind: Kind,
         state: impl FnOnce(&Tables) -> store::Result<()>,
     ) -> store::Result<Event> {
-        let mut event = Event { run: self.run.clone(), seq: 0, time_ms: store::now_ms(), kind: Some(kind) };
+        let mut event = Event {
+            run: self.run.clone(),
+            agent: self.agent.clone(),
+            seq: 0,
+            time_ms: store::now_ms(),
+            kind: Some(kind),
+        };
         let mut stored = Ok(());
         self.live.send_if_modified(|live| {
             event.seq = live.seq + 1;
@@ -79,11 +99,18 @@ impl Log {
     }
 
     pub fn stream_text(&self, text: &str) {
-        self.live.send_modify(|live| live.text.push_str(text));
+        self.stream(|live| live.text.push_str(text));
     }
 
     pub fn stream_reasoning(&self, text: &str) {
-        self.live.send_modify(|live| live.reasoning_bytes += text.len() as u64);
+        self.stream(|live| live.reasoning_bytes += text.len() as u64);
+    }
+
+    /// Sub-agents write at the same time, so their replies are shown only whole.
+    fn stream(&self, update: impl FnOnce(&mut Live)) {
+        if self.agent.is_empty() {
+            self.live.send_modify(update);
+        }
     }
 
     /// Closes once the log is dropped, which is how viewers learn that the run is over.

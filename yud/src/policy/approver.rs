@@ -53,6 +53,7 @@ pub enum Denied {
     Unattended(String),
 }
 
+#[derive(Clone)]
 pub struct Approver {
     pub inbox: Arc<Inbox>,
     pub log: Arc<Log>,
@@ -62,6 +63,8 @@ pub struct Approver {
     pub asking: Asking,
     /// Whether anyone can answer.
     pub attended: bool,
+    /// Held while a question is open, so that a run's agents ask one at a time.
+    pub floor: Arc<tokio::sync::Mutex<()>>,
 }
 
 impl Approver {
@@ -89,6 +92,11 @@ impl Approver {
                 (format!("edit {}", paths.join(" ")), changes, None)
             }
         };
+        if self.missing(&wanted, script.as_ref())?.is_empty() {
+            return Ok(Ok(()));
+        }
+        let _floor = self.floor.lock().await;
+        // The answer to another agent may have granted it meanwhile.
         let permissions = self.missing(&wanted, script.as_ref())?;
         if permissions.is_empty() {
             return Ok(Ok(()));

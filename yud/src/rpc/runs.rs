@@ -5,8 +5,9 @@ use tonic::{Request, Response, Status};
 use yu_proto::Problem;
 use yu_proto::v1::run_service_server::RunService;
 use yu_proto::v1::{
-    CancelRequest, CancelResponse, ListRunsRequest, ListRunsResponse, ResumeRequest, ResumeResponse,
-    SteerRequest, SteerResponse, SubmitRequest, SubmitResponse, WatchRequest, WatchResponse,
+    CancelRequest, CancelResponse, ListAgentTypesRequest, ListAgentTypesResponse, ListRunsRequest,
+    ListRunsResponse, ResumeRequest, ResumeResponse, RouteRequest, RouteResponse, SteerRequest,
+    SteerResponse, SubmitRequest, SubmitResponse, WatchRequest, WatchResponse,
 };
 
 use super::Reply;
@@ -38,6 +39,19 @@ impl RunService for Service {
     async fn steer(&self, request: Request<SteerRequest>) -> Reply<SteerResponse> {
         let SteerRequest { run, text } = request.get_ref();
         Ok(Response::new(SteerResponse { run: Some(self.0.steer(run, text)?) }))
+    }
+
+    async fn route(&self, request: Request<RouteRequest>) -> Reply<RouteResponse> {
+        let (routed, unclear) = self.0.route(request.into_inner())?;
+        Ok(Response::new(RouteResponse { routed: Some(routed), unclear }))
+    }
+
+    async fn list_agent_types(
+        &self,
+        request: Request<ListAgentTypesRequest>,
+    ) -> Reply<ListAgentTypesResponse> {
+        let types = self.0.agent_types(&request.into_inner().caller.unwrap_or_default())?;
+        Ok(Response::new(ListAgentTypesResponse { types }))
     }
 
     async fn cancel(&self, request: Request<CancelRequest>) -> Reply<CancelResponse> {

@@ -5,10 +5,11 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::Path;
 use std::sync::Arc;
 
-use yu_proto::v1::{Asking, Caller, RunOptions};
+use yu_proto::v1::{Caller, Routed, RunOptions};
 use yu_proto::{MAX_TASK_BYTES, Problem};
 
 use super::{Services, trust};
+use crate::agent::AgentTypes;
 use crate::config::{self, Environment, Settings};
 use crate::deepseek::Endpoint;
 use crate::exec::Lent;
@@ -34,7 +35,12 @@ pub struct Admission {
     /// `None` without a key.
     pub endpoint: Option<Endpoint>,
     pub recipe: Option<Recipe>,
-    pub asking: Asking,
+    /// With the agent, model and effort filled in once they are chosen.
+    pub options: RunOptions,
+    pub types: AgentTypes,
+    /// `None` until the agent type is chosen.
+    pub routed: Option<Routed>,
+    pub ssh_agent: Option<OsString>,
     /// Whether a question can get an answer.
     pub attended: bool,
     detached: bool,
@@ -44,19 +50,12 @@ pub struct Admission {
 }
 
 impl Admission {
-    pub fn new(services: &Services, caller: Caller, options: &RunOptions) -> Result<Self, Problem> {
+    pub fn new(services: &Services, caller: Caller, options: RunOptions) -> Result<Self, Problem> {
         let paths = &services.paths;
-        let directory = Path::new(&caller.directory);
-        if !directory.is_absolute() {
-            return Err(Problem::invalid(format!(
-                "the caller's directory `{}` is not absolute",
-                caller.directory
-            )));
-        }
         let environment = environment(&caller);
-        let workspace = Workspace::discover(directory, environment.home())?.hiding(services.own_folders());
+        let workspace = workspace(&caller)?.hiding(services.own_folders());
         let project = trust::project(&services.store, &workspace)?;
-        let settings = Settings::load(paths, &project, &environment, options)?;
+        let settings = Settings::load(paths, &project, &environment, &options)?;
         let key = config::api_key(paths, &environment)?;
         let is_local = |url: &str| {
             reqwest::Url::parse(url)
@@ -69,7 +68,10 @@ impl Admission {
             environment: environment.without_secrets(&settings.keep_env),
             umask: caller.umask.unwrap_or(DEFAULT_UMASK) & 0o777,
             settings: Arc::new(settings),
-            asking: options.asking(),
+            types: AgentTypes::load(&paths.config, workspace.root())?,
+            routed: None,
+            ssh_agent: environment.get("SSH_AUTH_SOCK").map(Into::into),
+            options,
             attended: caller.attended || caller.detached,
             detached: caller.detached,
             may_use_login,
@@ -85,7 +87,7 @@ impl Admission {
         services: &Services,
         before: Caller,
         now: Caller,
-        options: &RunOptions,
+        options: RunOptions,
     ) -> Result<Self, Problem> {
         let (stored, present) = (environment(&before), environment(&now));
         if let (Some(server), None) = (stored.text(SERVER), present.get(SERVER)) {
@@ -160,6 +162,10 @@ impl Admission {
         let lent = |worktree: &Worktree| Lent { from: worktree.origin.clone(), paths: worktree.lent.clone() };
         self.worktree.as_ref().map(lent).unwrap_or_default()
     }
+}
+
+pub fn workspace(caller: &Caller) -> Result<Workspace, Problem> {
+    Workspace::discover(Path::new(&caller.directory), environment(caller).home())
 }
 
 pub fn environment(caller: &Caller) -> Environment {

@@ -10,20 +10,15 @@ use yu_proto::v1::{NoticeKind, Outcome, RunResult, RunState, StopReason};
 
 use super::admit::Admission;
 use super::{Services, Slot, scratch};
-use crate::agent::{Agent, Fit, Model};
-use crate::context::prompt::Opening;
+use crate::agent::Fit;
 use crate::events::{Log, Stop, elapsed_ms};
 use crate::shell::Stage;
 use crate::store;
-use crate::task::Task;
-use crate::tools::Toolbox;
-use crate::verify::Gate;
 use crate::workspace::History;
 
 pub enum Errand {
-    Task(String),
-    /// Go on with the stored task.
-    Resume,
+    /// Start the stored task, or go on with it.
+    Task,
     Compact,
 }
 
@@ -34,7 +29,7 @@ pub struct Driver {
 }
 
 impl Driver {
-    pub async fn drive(self, errand: Errand) -> store::Result<()> {
+    pub async fn drive(mut self, errand: Errand) -> store::Result<()> {
         let (started, mut result) = (Instant::now(), RunResult::default());
         let ended = self.work(errand, &mut result).await;
         if let Some(worktree) = &self.admission.worktree {
@@ -48,61 +43,44 @@ impl Driver {
         conclude(&self.slot.log, ended, result)
     }
 
-    async fn work(&self, errand: Errand, result: &mut RunResult) -> Result<Outcome, Stop> {
-        let Self { services, admission, slot: Slot { log, session, .. } } = self;
-        let endpoint = admission.endpoint.clone().ok_or_else(|| {
+    async fn work(&mut self, errand: Errand, result: &mut RunResult) -> Result<Outcome, Stop> {
+        let endpoint = self.admission.endpoint.clone().ok_or_else(|| {
             Stop::new(
                 StopReason::NoKey,
                 "there is no API key",
                 "Set DEEPSEEK_API_KEY, or save a key with `yuctl login`.",
             )
         })?;
-        admission.warnings.iter().try_for_each(|warning| log.notice(NoticeKind::Warning, warning))?;
+        self.admission
+            .warnings
+            .iter()
+            .try_for_each(|warning| self.slot.log.notice(NoticeKind::Warning, warning))?;
         self.unless_halted(self.wait_for_session()).await?;
         self.unless_halted(self.wait_for_off_peak()).await?;
 
+        let agent_type = self.agent_type(&endpoint).await?;
         let stage = self.stage().await;
-        let (desk, toolbox) = (Arc::new(self.desk(Arc::clone(&stage))), Toolbox::default());
-        let check = admission.recipe.as_ref().map(|recipe| recipe.typed.as_str());
-        let opening = Opening::new("coding", &admission.workspace, &toolbox.capabilities(), check);
-        let model = Model::new(
-            Arc::clone(&services.client),
-            Arc::clone(&services.warmth),
-            endpoint,
-            Arc::clone(&admission.settings),
-            self.budget(),
-            "coding",
-        );
-        let agent = Agent::open(session, opening, model, toolbox, Arc::clone(&desk))?;
-        let gate = Gate::new(
-            admission.recipe.clone(),
-            Arc::clone(&desk.shell),
-            Arc::clone(&desk.changes),
-            Arc::clone(log),
-        );
-        let (diagnostics, steering) = (Arc::clone(&desk.diagnostics), Arc::clone(&self.slot.steering));
-        let mut task = Task { agent, gate, diagnostics, steering };
-
+        let mut task = self.task(agent_type, &endpoint, Arc::clone(&stage))?;
         let working = async {
             match errand {
-                Errand::Compact => return task.agent.compact(Fit::Fits).await.map(|()| Outcome::Done),
-                Errand::Task(words) => task.agent.begin(&words)?,
-                Errand::Resume if !task.agent.has_begun()? => task.agent.begin(&log.task()?)?,
-                Errand::Resume => {}
+                Errand::Task => task.run(result).await,
+                Errand::Compact => task.agent.compact(Fit::Fits).await.map(|()| Outcome::Done),
             }
-            task.run(result).await
         };
         let ended = self.unless_halted(working).await;
         stage.end_foreground().await;
-        if !services.audiences.keep_stage(session, &stage) {
+        if !self.services.audiences.keep_stage(&self.slot.session, &stage) {
             scratch::strike(&stage).await;
         }
-        desk.changes.settle().await?;
-        Ok(task.gate.confirm(ended?, result).await?)
+        task.desk.changes.settle().await?;
+        task.confirm(ended?, result).await
     }
 
     /// Drops `work` where it stands if the run is cancelled or the daemon stops. A panic ends only this run.
-    async fn unless_halted<T>(&self, work: impl Future<Output = Result<T, Stop>>) -> Result<T, Stop> {
+    pub(super) async fn unless_halted<T>(
+        &self,
+        work: impl Future<Output = Result<T, Stop>>,
+    ) -> Result<T, Stop> {
         tokio::select! {
             biased;
             stop = self.slot.halt.wait() => Err(stop.clone()),
@@ -136,7 +114,7 @@ impl Driver {
             }
             scratch::strike(&kept).await;
         }
-        Arc::new(Stage::new(spec))
+        Arc::new(Stage::new(spec, self.admission.ssh_agent.clone()))
     }
 }
 

@@ -7,12 +7,17 @@ use sha2::{Digest, Sha256};
 
 use super::admit::Admission;
 use super::drive::Driver;
+use crate::agent::{Agent, AgentType, Family, Model, Part, Quota};
 use crate::code::Diagnostics;
+use crate::config::Settings;
+use crate::deepseek::Endpoint;
 use crate::exec::Spec;
 use crate::policy::Approver;
 use crate::shell::{Shell, Stage};
 use crate::store;
-use crate::tools::Desk;
+use crate::task::Task;
+use crate::tools::{Desk, Rights};
+use crate::verify::Gate;
 use crate::workspace::{Changes, Files};
 
 impl Driver {
@@ -38,15 +43,58 @@ impl Driver {
         }
     }
 
-    pub(super) fn desk(&self, stage: Arc<Stage>) -> Desk {
-        let Admission { project, workspace, settings, umask, asking, attended, .. } = &self.admission;
+    pub(super) fn task(
+        &self,
+        agent_type: Arc<AgentType>,
+        endpoint: &Endpoint,
+        stage: Arc<Stage>,
+    ) -> store::Result<Task> {
+        let (Admission { settings, recipe, types, .. }, log) = (&self.admission, &self.slot.log);
+        let desk = Arc::new(self.desk(stage, agent_type.rights.clone()));
+        let children = log.store().read(|tables| tables.child_count(log.run()))?;
+        let family = Arc::new(Family {
+            types: types.clone(),
+            quota: Quota::new(Arc::clone(&self.services.seats), settings.subagents, children),
+            check: recipe.as_ref().map(|recipe| recipe.typed.clone()),
+        });
+        let model = self.model(endpoint, Arc::clone(settings), &agent_type.name);
+        let part =
+            Part { agent_type: Arc::clone(&agent_type), family, depth: 0, steps: settings.max_turns.get() };
+        Ok(Task {
+            agent: Agent::open(part, model, &self.slot.session, Arc::clone(&desk))?,
+            gate: Gate::new(
+                recipe.clone(),
+                Arc::clone(&desk.shell),
+                Arc::clone(&desk.changes),
+                Arc::clone(log),
+            ),
+            steering: Arc::clone(&self.slot.steering),
+            agent_type,
+            desk,
+        })
+    }
+
+    pub(super) fn model(&self, endpoint: &Endpoint, settings: Arc<Settings>, agent_type: &str) -> Model {
+        Model::new(
+            Arc::clone(&self.services.client),
+            Arc::clone(&self.services.warmth),
+            endpoint.clone(),
+            settings,
+            self.budget(),
+            agent_type,
+        )
+    }
+
+    fn desk(&self, stage: Arc<Stage>, rights: Rights) -> Desk {
+        let Admission { project, workspace, settings, umask, options, attended, .. } = &self.admission;
         let (services, log) = (&self.services, &self.slot.log);
         let approver = Arc::new(Approver {
             inbox: Arc::clone(&services.inbox),
             log: Arc::clone(log),
             session: self.slot.session.clone(),
             project: project.root().to_string_lossy().into(),
-            asking: *asking,
+            asking: options.asking(),
+            floor: Arc::default(),
             attended: *attended,
         });
         let changes = Arc::new(Changes::new(services.trees.get(workspace), Arc::clone(log)));
@@ -61,6 +109,7 @@ impl Driver {
         Desk {
             workspace: workspace.clone(),
             settings: Arc::clone(settings),
+            rights,
             files: Files::new(workspace.clone()).with_umask(*umask),
             shell: Arc::new(Shell::new(
                 stage,

@@ -9,6 +9,7 @@ mod money;
 mod off_peak;
 mod recover;
 mod retention;
+mod route;
 mod scratch;
 mod sessions;
 mod submit;
@@ -28,7 +29,7 @@ use yu_proto::v1::event::Kind;
 use yu_proto::v1::{Event, Outcome, Run, RunResult, RunState, StopReason, WatchRequest};
 use yu_proto::{Paths, Problem};
 
-use crate::agent::Steering;
+use crate::agent::{Seats, Steering};
 use crate::code::Pool;
 use crate::context::Warmth;
 use crate::deepseek::Client;
@@ -47,6 +48,7 @@ struct Services {
     client: Arc<Client>,
     warmth: Arc<Warmth>,
     reservations: Arc<Reservations>,
+    seats: Arc<Seats>,
     audiences: Audiences,
     trees: Trees,
     language_servers: Arc<Pool>,
@@ -116,6 +118,7 @@ impl Runs {
             client: Arc::default(),
             warmth: Arc::default(),
             reservations: Arc::default(),
+            seats: Arc::default(),
             inbox: Arc::default(),
             audiences: Audiences::default(),
             transferring: tokio::sync::Mutex::default(),

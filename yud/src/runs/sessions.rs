@@ -1,7 +1,5 @@
 //! Finding, copying and deleting sessions.
 
-use std::path::Path;
-
 use futures::{Stream, stream};
 use yu_proto::Problem;
 use yu_proto::v1::{self, Caller, GetSessionResponse, ListSessionsRequest, Pool, Session};
@@ -9,7 +7,6 @@ use yu_proto::v1::{self, Caller, GetSessionResponse, ListSessionsRequest, Pool, 
 use super::{Runs, admit, only, trust};
 use crate::context::parse;
 use crate::store::{self, Tables};
-use crate::workspace::Workspace;
 
 const DEFAULT_LISTED: u32 = 20;
 const MAX_LISTED: u32 = 10_000;
@@ -101,7 +98,7 @@ impl Runs {
         if name.is_none() && !latest {
             return Ok(None);
         }
-        let workspace = Workspace::discover(Path::new(&caller.directory), admit::environment(caller).home())?;
+        let workspace = admit::workspace(caller)?;
         let root = workspace.root().to_string_lossy();
         let session = match name {
             Some(name) => self.find_session(name)?,

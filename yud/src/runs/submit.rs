@@ -6,8 +6,8 @@ use prost::Message;
 use yu_proto::Problem;
 use yu_proto::v1::event::Kind;
 use yu_proto::v1::{
-    Caller, Event, Outcome, ResumeRequest, ResumeResponse, Resumed, Run, RunKind, RunOptions, RunState,
-    Session, Started, SubmitRequest,
+    Event, Outcome, ResumeRequest, ResumeResponse, Resumed, Run, RunKind, RunState, Session, Started,
+    SubmitRequest,
 };
 
 use super::admit::{self, Admission};
@@ -25,7 +25,6 @@ impl Runs {
         if compact {
             task = "Compact the conversation".into();
         }
-        admit::check_task(&task)?;
         let earlier = self.session_to_continue(&caller, session.as_deref(), latest_session || compact)?;
         if let Some(Session { model, effort, .. }) =
             earlier.clone().filter(|session| !session.model.is_empty())
@@ -34,8 +33,15 @@ impl Runs {
             options.model.get_or_insert(model);
             options.reasoning_effort.get_or_insert(effort);
         }
-        let mut admission = Admission::new(&self.services, caller, &options)?;
-        if options.worktree {
+        let mut admission = Admission::new(&self.services, caller, options)?;
+        if task.is_empty()
+            && let Some(agent) = &admission.options.agent
+        {
+            task = admission.types.get(agent)?.default_task.clone().unwrap_or_default();
+        }
+        admit::check_task(&task)?;
+        admission.route(&self.services, &task, earlier.is_some())?;
+        if admission.options.worktree {
             admission.move_to_worktree(&self.services, &run).await?;
         }
 
@@ -54,9 +60,9 @@ impl Runs {
             }
             tables.add_run(run, &session, if compact { RunKind::Compact } else { RunKind::Task }, &task)?;
             admission.worktree.iter().try_for_each(|worktree| tables.assign_worktree(run, &worktree.id))?;
-            save_order(tables, run, &admission, options)
+            save_order(tables, run, &admission)
         })?;
-        self.drive(slot, admission, if compact { Errand::Compact } else { Errand::Task(task) });
+        self.drive(slot, admission, if compact { Errand::Compact } else { Errand::Task });
         Ok(started)
     }
 
@@ -76,9 +82,12 @@ impl Runs {
             .merge(new.encode_to_vec().as_slice())
             .map_err(|error| Problem::internal(error.to_string()))?;
         let mut admission =
-            Admission::again(&self.services, order.caller, request.caller.unwrap_or_default(), &options)?;
+            Admission::again(&self.services, order.caller, request.caller.unwrap_or_default(), options)?;
         if request.only_after_crash && admission.endpoint.is_none() {
             return Ok(left);
+        }
+        if admission.options.agent.is_some() {
+            admission.route(&self.services, "", false)?;
         }
         admission.return_to_worktree(&self.services, &run.run).await?;
         if new.check.is_none() {
@@ -91,9 +100,9 @@ impl Runs {
         let resumed = Kind::Resumed(Resumed { title: run.title, model, effort, usage: run.usage });
         let (resumed, slot) = self.register(run.run, &run.session, resumed, |tables, run| {
             tables.set_run_state(run, RunState::Running, Outcome::Unspecified)?;
-            save_order(tables, run, &admission, options)
+            save_order(tables, run, &admission)
         })?;
-        self.drive(slot, admission, Errand::Resume);
+        self.drive(slot, admission, Errand::Task);
         Ok(ResumeResponse { resumed: Some(resumed), ..left })
     }
 
@@ -139,15 +148,8 @@ impl Runs {
 }
 
 /// Stores what the run would need to go on after a restart, which is all but the secrets.
-fn save_order(
-    tables: &Tables,
-    run: &str,
-    admission: &Admission,
-    mut options: RunOptions,
-) -> store::Result<()> {
-    options.model = Some(admission.settings.model.clone());
-    options.reasoning_effort = Some(admission.settings.reasoning_effort.to_string());
-    let caller: Caller = admission.stored_caller();
+pub(super) fn save_order(tables: &Tables, run: &str, admission: &Admission) -> store::Result<()> {
+    let (caller, options) = (admission.stored_caller(), admission.options.clone());
     let order =
         Order { caller, options, recipe: json(&admission.recipe)?, may_use_login: admission.may_use_login };
     tables.save_order(run, &order)

@@ -19,7 +19,12 @@ impl Shell {
         command: &mut Command,
         reach: &Reach,
     ) -> store::Result<Result<Arc<Sandbox>, ShellError>> {
-        let strength = match self.stage.sandbox(&Reach::Usual).strength().await {
+        if *reach == Reach::AsUser {
+            let approved = self.approver.require(Action::Command(&command.script), Vec::new()).await?;
+            return Ok(approved.map(|()| self.stage.sandbox(reach)).map_err(Into::into));
+        }
+        let confined = if *reach == Reach::ReadOnly { reach } else { &Reach::Usual };
+        let strength = match self.stage.sandbox(confined).strength().await {
             Ok(strength) => strength,
             Err(_) if *reach == Reach::Unsandboxed => Strength::Namespaces,
             Err(error) => return Ok(Err(error.into())),
@@ -30,13 +35,15 @@ impl Shell {
             self.approver.log.notice(NoticeKind::Warning, strength.to_string())?;
         }
         let (reach, wanted) = match (self.stage.spec().mode, reach) {
+            (_, Reach::ReadOnly) if strength != Strength::None => (reach, vec![]),
+            (_, Reach::ReadOnly) if origin != Origin::Check => return Ok(Err(ShellError::NotReadOnly)),
             (SandboxMode::Off, _) => (&Reach::Usual, vec![]),
             (_, Reach::Unsandboxed) => (reach, vec![Permission::Unsandboxed]),
             _ if strength == Strength::None => (&Reach::Unsandboxed, vec![Permission::Unsandboxed]),
             (_, Reach::Folder(folder)) => (reach, vec![Permission::Write(folder.clone())]),
-            (_, Reach::Usual) => (reach, vec![]),
+            (_, Reach::Usual | Reach::ReadOnly | Reach::AsUser) => (reach, vec![]),
         };
-        let is_confined = self.stage.spec().mode != SandboxMode::Off && *reach != Reach::Unsandboxed;
+        let is_confined = self.stage.sandbox(reach).spec().mode != SandboxMode::Off;
         if origin == Origin::Check && wanted.is_empty() {
             // The check is the user's own choice, so it never asks; it uses the network where that is already allowed.
             command.network = is_confined && self.approver.has(&command.script, Permission::Network)?;

@@ -6,10 +6,10 @@ mod stage;
 
 use std::collections::VecDeque;
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use parking_lot::Mutex;
 
@@ -17,7 +17,7 @@ pub use job::{Job, MAX_LOG_BYTES};
 pub use stage::{Reach, Stage};
 
 use crate::config::SandboxMode;
-use crate::exec::{Command, ExecError, Exit, Lent, Sandbox, Spec};
+use crate::exec::{Command, ExecError, Exit, Lent, Sandbox, Spec, Stdin};
 use crate::policy::{Approver, Denied};
 use crate::store::{self, Change, Origin};
 use crate::workspace::{Changes, Fingerprint, Overrides};
@@ -25,6 +25,7 @@ use crate::workspace::{Changes, Fingerprint, Overrides};
 /// How many finished commands can be read again, which bounds the disk that their output takes.
 const KEPT_COMMANDS: usize = 16;
 const MAX_BACKGROUND_JOBS: usize = 16;
+const LOOK_LIMIT: Duration = Duration::from_secs(120);
 /// Long enough to see a background command fail at once.
 const FIRST_LOOK: Duration = Duration::from_millis(250);
 
@@ -34,6 +35,8 @@ pub enum ShellError {
     Start(#[from] ExecError),
     #[error("{MAX_BACKGROUND_JOBS} background jobs are running; end one with job_kill first")]
     TooManyJobs,
+    #[error("this machine cannot make a command read-only; use read, grep and glob")]
+    NotReadOnly,
     #[error(transparent)]
     Denied(#[from] Denied),
     #[error("the files could not be copied: {0}")]
@@ -67,6 +70,7 @@ pub struct Finished {
     pub script: String,
     pub directory: PathBuf,
     pub reach: Reach,
+    pub began: SystemTime,
     pub ending: Ending,
     pub elapsed: Duration,
     /// The digest of its output.
@@ -75,6 +79,8 @@ pub struct Finished {
     pub changes: Vec<Change>,
     /// The files as it left them.
     pub fingerprint: Fingerprint,
+    /// Files changed meanwhile that are not among its changes.
+    pub disturbed: bool,
 }
 
 pub struct Shell {
@@ -100,6 +106,12 @@ impl Shell {
         }
     }
 
+    /// For a sub-agent, whose commands share the run's sandboxes.
+    pub fn for_child(&self, approver: Arc<Approver>, changes: Arc<Changes>) -> Self {
+        let announced = AtomicBool::new(self.announced.load(std::sync::atomic::Ordering::Relaxed));
+        Self { announced, ..Self::new(Arc::clone(&self.stage), approver, changes, self.scratch.clone()) }
+    }
+
     /// Runs a command until it exits or `limit` passes.
     pub async fn run(
         &self,
@@ -113,10 +125,15 @@ impl Shell {
             Err(error) => return Ok(Err(error)),
         };
         let (script, directory) = (command.script.clone(), command.directory.clone());
-        let (ran, changes, fingerprint) =
-            self.changes.during(origin, self.complete(&sandbox, command, limit)).await?;
+        let began = SystemTime::now();
+        let running = self.complete(&sandbox, command, limit);
+        let (ran, changes, [before, fingerprint]) = match reach {
+            // What changes meanwhile cannot be its doing.
+            Reach::ReadOnly => (running.await, Vec::new(), Default::default()),
+            _ => self.changes.during(origin, running).await?,
+        };
         Ok(ran.map(|(job, ending, elapsed)| {
-            if job.left_processes() {
+            if job.left_processes() && reach != Reach::ReadOnly {
                 self.changes.work_in_background();
             }
             let output = job.take_output();
@@ -124,6 +141,8 @@ impl Shell {
                 script,
                 directory,
                 reach,
+                began,
+                disturbed: before.after(&changes) != fingerprint,
                 ending,
                 elapsed,
                 output,
@@ -136,6 +155,21 @@ impl Shell {
             kept.push_front(Arc::clone(&finished));
             finished
         }))
+    }
+
+    /// Runs one of the daemon's own commands, which only looks.
+    pub async fn look(
+        &self,
+        script: &str,
+        directory: &Path,
+    ) -> store::Result<Result<Arc<Finished>, ShellError>> {
+        let command = Command {
+            script: script.into(),
+            directory: directory.into(),
+            network: false,
+            stdin: Stdin::Null,
+        };
+        self.run(Origin::Check, command, Reach::ReadOnly, LOOK_LIMIT).await
     }
 
     /// Runs a check on a throw-away copy of the files, away from the user's tree.
@@ -160,11 +194,24 @@ impl Shell {
             let mode = if usual.mode == SandboxMode::ReadOnly { SandboxMode::Workspace } else { usual.mode };
             let sandbox = Sandbox::new(Spec { mode, stand_in: Some(copy), lent, scratch, ..usual });
             let (script, directory) = (command.script.clone(), command.directory.clone());
+            let began = SystemTime::now();
             let (job, ending, elapsed) = self.complete(&sandbox, command, limit).await?;
             sandbox.close().await;
             let (output, reach, changes, fingerprint) =
                 (job.take_output(), Reach::Usual, Vec::new(), Fingerprint::default());
-            Ok(Finished { script, directory, reach, ending, elapsed, output, job, changes, fingerprint })
+            Ok(Finished {
+                script,
+                directory,
+                reach,
+                began,
+                disturbed: false,
+                ending,
+                elapsed,
+                output,
+                job,
+                changes,
+                fingerprint,
+            })
         };
         Ok(aside.await)
     }
@@ -180,12 +227,17 @@ impl Shell {
             let sandbox = admitted?;
             self.stage.make_room_in_background()?;
             let job = self.spawn(&sandbox, command).await?;
-            self.changes.work_in_background();
             self.stage.background.lock().push(Arc::clone(&job));
             let _ = tokio::time::timeout(FIRST_LOOK, job.wait()).await;
             Ok(job)
         };
+        if reach == Reach::ReadOnly {
+            return Ok(starting.await.map(|job| (job, Vec::new())));
+        }
         let (started, changes, _) = self.changes.during(Origin::Call, starting).await?;
+        if started.is_ok() {
+            self.changes.work_in_background();
+        }
         Ok(started.map(|job| (job, changes)))
     }
 

@@ -1,6 +1,7 @@
 //! The sandboxes of a run and what runs in them. A chat keeps one stage for all its runs.
 
 use std::collections::HashMap;
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -20,10 +21,16 @@ pub enum Reach {
     /// It may also write this folder.
     Folder(PathBuf),
     Unsandboxed,
+    /// It may write none of the user's files, whatever the run's mode.
+    ReadOnly,
+    /// The user's own command, such as a commit with its hooks: unconfined, and approved by being asked for.
+    AsUser,
 }
 
 pub struct Stage {
     spec: Spec,
+    /// Kept from the model's commands, but a commit may be signed with it.
+    ssh_agent: Option<OsString>,
     sandboxes: Mutex<HashMap<Reach, Arc<Sandbox>>>,
     started: AtomicU64,
     pub(super) foreground: Mutex<Vec<Arc<Job>>>,
@@ -31,9 +38,16 @@ pub struct Stage {
 }
 
 impl Stage {
-    pub fn new(spec: Spec) -> Self {
+    pub fn new(spec: Spec, ssh_agent: Option<OsString>) -> Self {
         let (foreground, background) = Default::default();
-        Self { spec, sandboxes: Mutex::default(), started: AtomicU64::new(0), foreground, background }
+        Self {
+            spec,
+            ssh_agent,
+            sandboxes: Mutex::default(),
+            started: AtomicU64::new(0),
+            foreground,
+            background,
+        }
     }
 
     pub fn spec(&self) -> &Spec {
@@ -65,6 +79,12 @@ impl Stage {
                 Reach::Usual => {}
                 Reach::Folder(folder) => spec.writable.push(folder.clone()),
                 Reach::Unsandboxed => spec.mode = SandboxMode::Off,
+                Reach::ReadOnly => (spec.mode, spec.writable) = (SandboxMode::ReadOnly, Vec::new()),
+                Reach::AsUser => {
+                    let signing = self.ssh_agent.iter().map(|socket| ("SSH_AUTH_SOCK", socket.as_os_str()));
+                    (spec.mode, spec.environment) =
+                        (SandboxMode::Off, self.spec.environment.iter().chain(signing).collect());
+                }
             }
             Arc::new(Sandbox::new(spec))
         });

@@ -1,5 +1,6 @@
 //! The one SQLite database. Every statement is in this module, one file for each group of tables.
 
+mod agents;
 mod bill;
 mod error;
 mod grants;

@@ -18,6 +18,8 @@ CREATE INDEX pools_by_workspace ON pools (workspace);
 CREATE TABLE sessions (
     id TEXT PRIMARY KEY,
     workspace TEXT NOT NULL,
+    -- For a sub-agent's, the run that started it.
+    run TEXT REFERENCES runs (id) ON DELETE CASCADE,
     -- The start of its first task; empty until it has one.
     title TEXT NOT NULL DEFAULT '',
     -- Null until its first run begins.
@@ -36,6 +38,7 @@ CREATE TABLE sessions (
 ) STRICT;
 CREATE INDEX sessions_by_use ON sessions (used_ms);
 CREATE INDEX sessions_by_workspace ON sessions (workspace, used_ms);
+CREATE INDEX sessions_by_run ON sessions (run) WHERE run IS NOT NULL;
 CREATE INDEX sessions_by_pool ON sessions (pool);
 
 -- Each message exactly as it goes on the wire.
@@ -121,6 +124,12 @@ CREATE TABLE turns (
     origin TEXT NOT NULL,
     began_ms INTEGER NOT NULL,
     PRIMARY KEY (run, path)
+) STRICT, WITHOUT ROWID;
+
+-- The agent type that the model chose for an unclear task, by the task's SHA-256.
+CREATE TABLE routes (
+    task BLOB PRIMARY KEY,
+    agent TEXT NOT NULL
 ) STRICT, WITHOUT ROWID;
 
 CREATE TABLE events (

@@ -34,7 +34,11 @@ impl Tables<'_> {
 
     /// The sessions whose id starts with `prefix`; two are enough to call it ambiguous.
     pub fn sessions_named(&self, prefix: &str) -> Result<Vec<Session>> {
-        self.all(describe_sessions!("id >= ?1 AND id < ?1 || '~' LIMIT 2"), [prefix], read_session)
+        self.all(
+            describe_sessions!("id >= ?1 AND id < ?1 || '~' AND run IS NULL LIMIT 2"),
+            [prefix],
+            read_session,
+        )
     }
 
     /// The sessions that were given a task and in which each of `words` was said, the most recently used first.

@@ -1,12 +1,16 @@
-//! The plain flow: one agent works, the gate judges, and failures go back for repair.
+//! The flow of a task: one agent works, the gate judges, and failures go back for repair.
+
+mod briefing;
+mod commit;
 
 use std::sync::Arc;
 
+use serde_json::json;
 use yu_proto::v1::{Outcome, RunResult};
 
-use crate::agent::{Agent, Steering};
-use crate::code::Diagnostics;
+use crate::agent::{Agent, AgentType, Form, Steering};
 use crate::events::Stop;
+use crate::tools::Desk;
 use crate::verify::{Gate, Ruling};
 
 /// For the errors that language servers find, apart from the repairs of a failed check.
@@ -15,17 +19,23 @@ const MAX_ERROR_REPAIRS: u32 = 2;
 pub struct Task {
     pub agent: Agent,
     pub gate: Gate,
-    pub diagnostics: Arc<Diagnostics>,
+    pub agent_type: Arc<AgentType>,
+    pub desk: Arc<Desk>,
     pub steering: Arc<Steering>,
 }
 
 impl Task {
     /// Fills in `result` as it goes, so that what was reached is reported however the run ends.
     pub async fn run(&mut self, result: &mut RunResult) -> Result<Outcome, Stop> {
+        if self.agent_type.answer == Form::Commit {
+            return self.commit(result).await;
+        }
+        self.begin().await?;
         let mut error_repairs = 0;
         loop {
-            result.summary = self.agent.work().await?;
-            let errors = self.diagnostics.settled().await?;
+            let answer = self.agent.answer().await?;
+            (result.summary, result.report) = (answer.text, answer.report.map(|report| report.to_string()));
+            let errors = self.desk.diagnostics.settled().await?;
             // A server can be wrong, so it gets no repair that would at once end the run at its step limit.
             let may_repair = error_repairs < MAX_ERROR_REPAIRS && self.agent.has_steps_left();
             if let Some(errors) = errors.as_ref().filter(|_| may_repair) {
@@ -47,7 +57,45 @@ impl Task {
                 }
             };
             result.notes.extend(errors.map(|errors| format!("The language server still finds:\n{errors}")));
+            if self.agent.was_cut_short() {
+                result.notes.push(
+                    "The agent was near its step limit and was asked to stop, so its work may be unfinished."
+                        .into(),
+                );
+            }
             return ended;
         }
+    }
+
+    /// The last word, once the run's processes are gone. A prose answer's report is what the daemon observed.
+    pub async fn confirm(&self, outcome: Outcome, result: &mut RunResult) -> Result<Outcome, Stop> {
+        let outcome = self.gate.confirm(outcome, result).await?;
+        if self.agent_type.answer == Form::Prose {
+            let files: Vec<_> = self
+                .desk
+                .changes
+                .history()?
+                .files()
+                .iter()
+                .map(|path| path.to_string_lossy().into_owned())
+                .collect();
+            let check = result
+                .check
+                .as_ref()
+                .map(|check| json!({ "command": check.command, "status": check.status() }));
+            result.report =
+                Some(json!({ "summary": result.summary, "files": files, "check": check }).to_string());
+        }
+        Ok(outcome)
+    }
+
+    /// Gives the agent its task, unless it had it before the run was interrupted.
+    async fn begin(&mut self) -> Result<(), Stop> {
+        if !self.agent.has_begun()? {
+            let task = self.desk.log.task()?;
+            let briefing = briefing::gather(self.agent_type.briefing, &self.desk, &task).await?;
+            self.agent.begin(&briefing, &task)?;
+        }
+        Ok(())
     }
 }

@@ -54,6 +54,8 @@ impl Tool for Bash {
             ));
         }
         let reach = match args.writable.as_deref().filter(|folder| !folder.is_empty()) {
+            None if !desk.rights.may_write() && !args.unsandboxed => Reach::ReadOnly,
+            _ if !desk.rights.may_write() => return Err(ToolError::refused("Your commands can only read.")),
             _ if args.unsandboxed => Reach::Unsandboxed,
             Some(folder) => further_folder(desk, Path::new(folder))?,
             None => Reach::Usual,
@@ -74,7 +76,7 @@ impl Tool for Bash {
         };
         let mut text =
             format!("{}\n[{}{advice}]", finished.output, finished.ending).trim_start_matches('\n').to_owned();
-        if !finished.ending.is_success() && !args.unsandboxed {
+        if !finished.ending.is_success() && !args.unsandboxed && desk.rights.may_write() {
             let blocked = desk.shell.sandbox().blocked_by(&finished.output);
             let is_granted =
                 |blocked: &Blocked| args.network && matches!(blocked, Blocked::Network | Blocked::Loopback);

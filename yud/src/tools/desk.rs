@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::Rights;
 use crate::code::Diagnostics;
 use crate::config::Settings;
 use crate::events::Log;
@@ -13,6 +14,7 @@ use crate::workspace::{Changes, Files, Workspace};
 pub struct Desk {
     pub workspace: Workspace,
     pub settings: Arc<Settings>,
+    pub rights: Rights,
     pub files: Files,
     pub shell: Arc<Shell>,
     pub changes: Arc<Changes>,
@@ -22,6 +24,24 @@ pub struct Desk {
 }
 
 impl Desk {
+    /// A sub-agent has seen what its parent has, and never has more rights.
+    pub fn for_child(&self, number: u32, rights: &Rights) -> Self {
+        let log = Arc::new(self.log.for_child(number));
+        let approver = Arc::new(Approver { log: Arc::clone(&log), ..Approver::clone(&self.approver) });
+        let changes = Arc::new(self.changes.for_child(Arc::clone(&log)));
+        Self {
+            workspace: self.workspace.clone(),
+            settings: Arc::clone(&self.settings),
+            rights: rights.within(&self.rights),
+            files: self.files.fork(),
+            shell: Arc::new(self.shell.for_child(Arc::clone(&approver), Arc::clone(&changes))),
+            diagnostics: Arc::clone(&self.diagnostics),
+            changes,
+            approver,
+            log,
+        }
+    }
+
     /// Models often read with `cat` and edit with `sed`, and the file tools must know of both.
     pub(super) fn note_command(&self, changes: &[Change], output: &str) {
         changes.iter().for_each(|change| self.files.changed_by_own_command(&change.path));

@@ -76,8 +76,7 @@ impl Tool for JobOutput {
             Duration::ZERO
         };
         let waited = async { tokio::time::timeout(wait, job.wait()).await };
-        let (_, changes, _) = desk.changes.during(Origin::Call, waited).await?;
-        Ok(report(desk, &job, &changes))
+        attend(desk, &job, waited).await
     }
 }
 
@@ -103,9 +102,20 @@ impl Tool for JobKill {
 
     async fn call(&self, desk: &Arc<Desk>, arguments: &Arguments) -> Result<Observation, ToolError> {
         let job = parse::<Args>(arguments)?.job(desk)?;
-        let (_, changes, _) = desk.changes.during(Origin::Call, job.kill()).await?;
-        Ok(Observation { failed: false, ..report(desk, &job, &changes) })
+        Ok(Observation { failed: false, ..attend(desk, &job, job.kill()).await? })
     }
+}
+
+/// What changes while an agent that may write waits for a job is the run's.
+async fn attend(desk: &Desk, job: &Job, wait: impl Future) -> Result<Observation, ToolError> {
+    let wait = async { drop(wait.await) };
+    let changes = if desk.rights.may_write() {
+        desk.changes.during(Origin::Call, wait).await?.1
+    } else {
+        wait.await;
+        Vec::new()
+    };
+    Ok(report(desk, job, &changes))
 }
 
 /// A job's state and new output.

@@ -10,6 +10,7 @@ mod jobs;
 mod lenient;
 mod patch;
 mod read;
+mod rights;
 mod search;
 mod text;
 mod toolbox;
@@ -22,6 +23,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 pub use desk::Desk;
+pub use rights::Rights;
 pub use toolbox::{Prepared, TOOL_LIST, Toolbox};
 
 use crate::events::Stop;
@@ -58,6 +60,8 @@ pub enum Access {
     Writes,
     /// Starts or attends to commands, which may write.
     Runs,
+    /// Starts an agent, which can work beside others.
+    Delegates,
 }
 
 /// What a call came to.
@@ -119,13 +123,13 @@ impl From<StoreError> for ToolError {
     }
 }
 
-fn parse<Args: DeserializeOwned>(arguments: &Arguments) -> Result<Args, ToolError> {
+pub fn parse<Args: DeserializeOwned>(arguments: &Arguments) -> Result<Args, ToolError> {
     serde_path_to_error::deserialize(arguments)
         .map_err(|error| ToolError::Refused(format!("Bad arguments: {error}.")))
 }
 
 /// The first of the named arguments that is there, as text.
-fn text_of(arguments: &Arguments, names: &[&str]) -> String {
+pub fn text_of(arguments: &Arguments, names: &[&str]) -> String {
     let value = names.iter().find_map(|name| arguments.get(*name));
     value.map(|value| value.as_str().map_or_else(|| value.to_string(), str::to_owned)).unwrap_or_default()
 }

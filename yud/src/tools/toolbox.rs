@@ -4,7 +4,7 @@ use std::sync::{Arc, LazyLock};
 
 use serde_json::{Map, Value, json};
 
-use super::{Access, Desk, MAX_RESULT_CHARS, Observation, Tool, ToolError, bash, file_tool, jobs};
+use super::{Access, Desk, MAX_RESULT_CHARS, Observation, Rights, Tool, ToolError, bash, file_tool, jobs};
 use crate::config::nearest;
 use crate::events::Stop;
 
@@ -25,20 +25,24 @@ pub static TOOL_LIST: LazyLock<String> = LazyLock::new(|| {
 });
 
 /// The tools and capabilities that one agent can call.
-pub struct Toolbox(Vec<Arc<dyn Tool>>);
-
-impl Default for Toolbox {
-    fn default() -> Self {
-        let commands: [Arc<dyn Tool>; 3] =
-            [Arc::new(bash::Bash), Arc::new(jobs::JobOutput), Arc::new(jobs::JobKill)];
-        Self(file_tool::all().into_iter().chain(commands).collect())
-    }
+pub struct Toolbox {
+    allowed: Vec<Arc<dyn Tool>>,
+    withheld: Vec<Arc<dyn Tool>>,
 }
 
 impl Toolbox {
+    /// `handed_down` are the tools that an upper floor offers.
+    pub fn new(rights: &Rights, handed_down: impl IntoIterator<Item = Arc<dyn Tool>>) -> Self {
+        let commands: [Arc<dyn Tool>; 3] =
+            [Arc::new(bash::Bash), Arc::new(jobs::JobOutput), Arc::new(jobs::JobKill)];
+        let all = file_tool::all().into_iter().chain(commands).chain(handed_down);
+        let (allowed, withheld) = all.partition(|tool| rights.allows(tool.name()));
+        Self { allowed, withheld }
+    }
+
     /// What is reached through `use`.
     pub fn capabilities(&self) -> Vec<&str> {
-        self.0.iter().filter(|tool| tool.help().is_some()).map(|tool| tool.name()).collect()
+        self.allowed.iter().filter(|tool| tool.help().is_some()).map(|tool| tool.name()).collect()
     }
 
     pub fn prepare(&self, name: &str, arguments: &str) -> Prepared {
@@ -57,7 +61,7 @@ impl Toolbox {
             },
             arguments => (name.to_owned(), arguments),
         };
-        match (self.0.iter().find(|tool| tool.name() == name), arguments) {
+        match (self.allowed.iter().find(|tool| tool.name() == name), arguments) {
             (None, _) if name == "help" => Prepared::settled(&name, self.help()),
             (None, _) => Prepared::settled(&name, self.unknown(&name)),
             (Some(_), Err(advice)) => Prepared::settled(&name, Observation::failure(advice)),
@@ -75,16 +79,22 @@ impl Toolbox {
     }
 
     fn help(&self) -> Observation {
-        let lines: Vec<_> =
-            self.0.iter().filter_map(|tool| Some(format!("{} {}", tool.name(), tool.help()?))).collect();
+        let lines: Vec<_> = self
+            .allowed
+            .iter()
+            .filter_map(|tool| Some(format!("{} {}", tool.name(), tool.help()?)))
+            .collect();
         Observation::new(lines.join("\n"), format!("{} capabilities", lines.len()))
     }
 
     fn unknown(&self, name: &str) -> Observation {
-        if SCHEMAS.iter().any(|schema| schema["name"] == name) {
-            return Observation::failure(format!("`{name}` is not available in this run. Do without it."));
+        let names: Vec<_> = self.allowed.iter().map(|tool| tool.name()).collect();
+        if self.withheld.iter().any(|tool| tool.name() == name) {
+            return Observation::failure(format!(
+                "Your role may not use `{name}`. It may use: {}.",
+                names.join(", ")
+            ));
         }
-        let names: Vec<_> = self.0.iter().map(|tool| tool.name()).collect();
         let guess = nearest(name, names.iter().copied())
             .map(|name| format!(" Did you mean `{name}`?"))
             .unwrap_or_default();
@@ -157,7 +167,7 @@ mod tests {
     use super::*;
 
     fn prepared(name: &str, arguments: &str) -> String {
-        let prepared = Toolbox::default().prepare(name, arguments);
+        let prepared = Toolbox::new(&Rights::all(), []).prepare(name, arguments);
         match prepared.work {
             Work::Call(tool, arguments) => format!("{} {}", tool.name(), Value::from(arguments)),
             Work::Settled(observation) => observation.text,

@@ -47,8 +47,18 @@ impl Bench<'_> {
         history: &History,
     ) -> store::Result<(Checked, Fingerprint)> {
         let changed = &history.paths(Origin::Call) | &history.paths(Origin::Contested);
-        let was_stale = block_in_place(|| fresh::bring_forward(&self.files(), changed));
-        if let Some(ran) = self.last_run_on(files).filter(|ran| !was_stale && ran.ending.is_success()) {
+        let was_stale = block_in_place(|| fresh::bring_forward(&self.files(), changed.clone()));
+        // A file that was touched since may have had a misleading time when the check ran.
+        let is_current = |ran: &Finished| {
+            let own: HashSet<_> = ran.changes.iter().map(|change| &change.path).collect();
+            !was_stale
+                && !fresh::any_touched(
+                    &self.files(),
+                    changed.iter().copied().filter(|path| !own.contains(path)),
+                    ran.began,
+                )
+        };
+        if let Some(ran) = self.last_run_on(files).filter(|ran| ran.ending.is_success() && is_current(ran)) {
             let trial = self.examine(&ran)?;
             if !deserves_another_try(&trial) && trial.finding != Finding::Failed {
                 let check = Check { reused: true, ..self.entry(&trial, Some(&ran)) };
@@ -124,16 +134,11 @@ impl Bench<'_> {
         self.log.append(Kind::CheckStarted(CheckStarted { command: recipe.script.clone() }))?;
         let ran = self.shell.run(Origin::Check, recipe.command(), Reach::Usual, recipe.limit).await?;
         self.changes.report()?;
-        let mut trial = match &ran {
+        let trial = match &ran {
             Ok(ran) => self.examine(ran)?,
             Err(error) => Trial::not_started(error),
         };
         let ran = ran.as_deref().ok();
-        if trial.finding == Finding::Passed
-            && ran.is_some_and(|ran| ran.changes.is_empty() && ran.fingerprint != files)
-        {
-            trial.void(Doubt::Disturbed);
-        }
         let check = self.entry(&trial, ran);
         Ok((self.record(trial, check)?, ran.map_or(files, |ran| ran.fingerprint)))
     }
@@ -144,6 +149,8 @@ impl Bench<'_> {
             let rewritten = block_in_place(|| self.rewritten(ran))?;
             if !rewritten.is_empty() {
                 trial.void(Doubt::Rewrote(rewritten));
+            } else if ran.disturbed {
+                trial.void(Doubt::Disturbed);
             }
         }
         Ok(trial)

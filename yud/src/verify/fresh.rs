@@ -38,6 +38,17 @@ pub fn bring_forward<'a>(files: &Files, changed: impl IntoIterator<Item = &'a Pa
     !stale.is_empty()
 }
 
+/// Whether any of these files was written or given a new time after `moment`.
+pub fn any_touched<'a>(
+    files: &Files,
+    mut paths: impl Iterator<Item = &'a PathBuf>,
+    moment: SystemTime,
+) -> bool {
+    paths.any(|path| {
+        files.open(path).and_then(|file| file.metadata()).is_ok_and(|metadata| changed_at(&metadata) > moment)
+    })
+}
+
 /// Python takes bytecode to be current if the source's size and whole second are those that it recorded.
 struct Bytecode {
     source_second: u32,

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 use std::time::SystemTime;
 
@@ -22,9 +24,9 @@ const MAX_SHOWN_FILES: usize = 30;
 pub struct Changes {
     tree: Arc<Tree>,
     log: Arc<Log>,
-    first_command: OnceLock<SystemTime>,
-    /// A command's turn has begun and not ended, as it stays when the run is cancelled under it.
-    in_turn: Mutex<bool>,
+    first_command: Arc<OnceLock<SystemTime>>,
+    /// The commands whose turn has begun and not ended, as they stay when the run is cancelled under them.
+    in_turn: Arc<AtomicUsize>,
     /// Recorded, and not yet in the log.
     unreported: Mutex<Vec<Change>>,
 }
@@ -38,28 +40,34 @@ impl Changes {
         Self {
             tree,
             log,
-            first_command: OnceLock::new(),
-            in_turn: Mutex::new(false),
+            first_command: Arc::default(),
+            in_turn: Arc::default(),
             unreported: Mutex::default(),
         }
+    }
+
+    /// For a sub-agent, whose changes are the run's too, and are shown as its own.
+    pub fn for_child(&self, log: Arc<Log>) -> Self {
+        let (first_command, in_turn) = (Arc::clone(&self.first_command), Arc::clone(&self.in_turn));
+        Self { tree: Arc::clone(&self.tree), log, first_command, in_turn, unreported: Mutex::default() }
     }
 
     pub fn tree(&self) -> &Tree {
         &self.tree
     }
 
-    /// Runs a command, and returns with its result what changed meanwhile and the fingerprint after it.
+    /// Runs a command, and returns with its result what changed meanwhile and the fingerprints before and after it.
     pub async fn during<T>(
         &self,
         origin: Origin,
         command: impl Future<Output = T>,
-    ) -> store::Result<(T, Vec<Change>, Fingerprint)> {
-        self.tree.begin_turn(self.log.run(), origin).await?;
-        *self.in_turn.lock() = true;
+    ) -> store::Result<(T, Vec<Change>, [Fingerprint; 2])> {
+        let before = self.tree.begin_turn(self.log.run(), origin).await?;
+        self.in_turn.fetch_add(1, Relaxed);
         self.first_command.get_or_init(SystemTime::now);
         let result = command.await;
         let (changes, fingerprint) = self.end_turn().await?;
-        Ok((result, changes, fingerprint))
+        Ok((result, changes, [before, fingerprint]))
     }
 
     /// From now on, what changes between the run's calls may be its own doing as well as the user's.
@@ -83,7 +91,7 @@ impl Changes {
 
     /// Records what a command that was cut short had done. Call it once the command's processes are gone.
     pub async fn settle(&self) -> store::Result<()> {
-        if *self.in_turn.lock() {
+        while self.in_turn.load(Relaxed) > 0 {
             self.end_turn().await?;
         }
         self.tree.in_background.lock().remove(self.log.run());
@@ -105,7 +113,7 @@ impl Changes {
 
     async fn end_turn(&self) -> store::Result<(Vec<Change>, Fingerprint)> {
         let ended = self.tree.end_turn(self.log.run()).await;
-        *self.in_turn.lock() = false;
+        self.in_turn.fetch_sub(1, Relaxed);
         ended.inspect(|(changes, _)| self.unreported.lock().extend(changes.iter().cloned()))
     }
 }

@@ -64,6 +64,13 @@ impl Files {
         Self { umask, ..self }
     }
 
+    /// Another agent's door, which starts from what this one has seen.
+    pub fn fork(&self) -> Self {
+        let fork = Self::new(self.workspace.clone()).with_umask(self.umask);
+        fork.restore(self.seen());
+        fork
+    }
+
     pub fn workspace(&self) -> &Workspace {
         &self.workspace
     }

@@ -1,7 +1,7 @@
 //! `yuctl run`
 
 mod options;
-mod task;
+pub mod task;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -41,12 +41,27 @@ pub struct Run {
 }
 
 impl Run {
+    /// The same run for a command that is named after an agent type.
+    pub async fn execute_as(mut self, agent: &str, console: &Console) -> Result<ExitCode> {
+        if self.options.agent.replace(agent.into()).is_some_and(|other| other != agent) {
+            return Err(Problem::invalid(format!("--agent contradicts `yuctl {agent}`"))
+                .hint("Use `yuctl run`.")
+                .into());
+        }
+        self.execute(console).await
+    }
+
     pub async fn execute(self, console: &Console) -> Result<ExitCode> {
         let mut caller = caller(self.workspace.as_deref().unwrap_or(Path::new(".")))?;
         caller.detached = self.detach;
         let request = SubmitRequest {
             caller: Some(caller),
-            task: self.task.read()?,
+            // Some types have a task of their own, and the daemon knows which.
+            task: if self.options.agent.is_some() && self.task.is_absent() {
+                String::new()
+            } else {
+                self.task.read()?
+            },
             session: self.session,
             latest_session: self.latest,
             compact: false,

@@ -6,6 +6,9 @@ use yu_proto::v1::{Asking, RunOptions};
 
 #[derive(Debug, Clone, PartialEq, clap::Args)]
 pub struct Options {
+    /// The agent type, instead of the one that the task is routed to; `yuctl agents` lists them
+    #[arg(long, value_name = "TYPE", value_parser = NonEmptyStringValueParser::new())]
+    pub agent: Option<String>,
     /// The model to use
     #[arg(long, value_parser = NonEmptyStringValueParser::new())]
     model: Option<String>,
@@ -55,6 +58,7 @@ fn dollars(text: &str) -> Result<f64, &'static str> {
 impl From<Options> for RunOptions {
     fn from(options: Options) -> Self {
         Self {
+            agent: options.agent,
             model: options.model,
             reasoning_effort: if options.no_thinking {
                 Some("none".into())

@@ -21,6 +21,10 @@ pub struct Task {
 }
 
 impl Task {
+    pub fn is_absent(&self) -> bool {
+        self.words.is_empty() && self.file.is_none()
+    }
+
     pub fn read(self) -> Result<String, Problem> {
         let bytes = match &self.file {
             None => self.words.join(" ".as_ref()).into_vec(),

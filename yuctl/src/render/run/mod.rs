@@ -1,5 +1,6 @@
 //! A run as a person sees it: events in, frames out.
 
+mod children;
 mod reply;
 mod status;
 mod steps;
@@ -14,6 +15,7 @@ use yu_proto::v1::{CheckStatus, Delta, Event, Reply, RunResult};
 
 use super::text::{Line, visible};
 use super::{Frame, Layout, Piece, Surface, approval, markdown, theme};
+use children::Children;
 use reply::Draft;
 use status::Status;
 
@@ -42,6 +44,9 @@ pub struct RunView {
     answer: String,
     /// Whether `answer` is unshown, because it may yet be the one that goes to a pipe.
     withheld: bool,
+    /// Whether the answer is lines for an editor, which must not be reflowed.
+    is_report: bool,
+    children: Children,
 }
 
 impl RunView {
@@ -54,6 +59,8 @@ impl RunView {
             draft: Draft::default(),
             answer: String::new(),
             withheld: false,
+            is_report: false,
+            children: Children::default(),
         }
     }
 
@@ -64,6 +71,9 @@ impl RunView {
     pub fn event(&mut self, event: &Event) {
         // A newer daemon may send kinds that this client does not know.
         let Some(kind) = &event.kind else { return };
+        if !event.agent.is_empty() {
+            return self.child_event(&event.agent, kind);
+        }
         if !matches!(kind, Kind::Reply(_)) {
             self.end_draft();
         }
@@ -73,6 +83,9 @@ impl RunView {
             Kind::Started(started) => {
                 self.progress(Section::Header, steps::started(&event.run, started, narrow))
             }
+            Kind::Routed(routed) => self.progress(Section::Header, steps::routed(routed, narrow)),
+            Kind::AgentStarted(_) | Kind::AgentEnded(_) => {}
+            Kind::Reply(reply) if reply.is_report => self.is_report = true,
             Kind::Reply(reply) => self.reply(reply),
             Kind::ToolCall(_) | Kind::CheckStarted(_) => {}
             Kind::ToolResult(result) => {
@@ -137,6 +150,12 @@ impl RunView {
         Frame { lasting: take(&mut self.lasting), live }
     }
 
+    fn child_event(&mut self, agent: &str, kind: &Kind) {
+        let lines = self.children.event(agent, kind, self.layout.width.min(MAX_WIDTH));
+        self.step(lines);
+        self.status.child_event(kind);
+    }
+
     fn reply(&mut self, reply: &Reply) {
         self.release_answer();
         match self.layout.answer {
@@ -157,10 +176,10 @@ impl RunView {
             self.release_answer();
         }
         match self.layout.answer {
+            _ if result.summary.is_empty() => {}
             Surface::Rich | Surface::Plain if is_last_answer => {}
-            Surface::Rich | Surface::Plain => self.complete_draft(&result.summary),
-            Surface::Pipe if result.summary.is_empty() => {}
-            Surface::Pipe => {
+            Surface::Rich | Surface::Plain if !self.is_report => self.complete_draft(&result.summary),
+            Surface::Rich | Surface::Plain | Surface::Pipe => {
                 let end = if result.summary.ends_with('\n') { "" } else { "\n" };
                 self.add(Section::Prose, vec![Piece::Verbatim(visible(&result.summary) + end)]);
             }

@@ -80,8 +80,23 @@ impl Status {
                 };
             }
             Kind::Compaction(compaction) => self.usage += compaction.usage.unwrap_or_default(),
-            Kind::Steered(_) | Kind::CacheMiss(_) | Kind::FileChange(_) | Kind::Notice(_) => {}
+            Kind::Routed(_)
+            | Kind::AgentStarted(_)
+            | Kind::AgentEnded(_)
+            | Kind::Steered(_)
+            | Kind::CacheMiss(_)
+            | Kind::FileChange(_)
+            | Kind::Notice(_) => {}
             Kind::Result(_) => *self = Self::default(),
+        }
+    }
+
+    /// A sub-agent's spending and questions are the run's too.
+    pub fn child_event(&mut self, kind: &Kind) {
+        match kind {
+            Kind::Reply(reply) => self.usage += reply.usage.unwrap_or_default(),
+            Kind::Compaction(_) | Kind::Question(_) | Kind::Answer(_) => self.event(kind, 0),
+            _ => {}
         }
     }
 

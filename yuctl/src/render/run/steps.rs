@@ -3,7 +3,7 @@
 use anstyle::Style;
 use yu_proto::v1::{
     CacheMiss, ChangeKind, Check, CheckStatus, Compaction, FileChange, Held, Notice, NoticeKind, Resumed,
-    Retry, Started, Steered, ToolCall, ToolResult,
+    Retry, Routed, Started, Steered, ToolCall, ToolResult,
 };
 
 use crate::render::text::{self, Line};
@@ -35,6 +35,14 @@ pub fn resumed(run: &str, resumed: &Resumed, width: usize) -> Vec<Line> {
         &Started { task: title, model, effort, workspace: "resumed".into(), ..Started::default() },
         width,
     )
+}
+
+/// The usual choice is not worth a line.
+pub fn routed(routed: &Routed, width: usize) -> Vec<Line> {
+    let Routed { agent_type, model, effort, reason, model_reason } = routed;
+    let agent = (agent_type != "coding").then(|| format!("{agent_type} agent: {reason}"));
+    let model = (!model_reason.is_empty()).then(|| format!("{model} at {effort}: {model_reason}"));
+    agent.into_iter().chain(model).map(|text| Line::spaces(2).with(&text, theme::DIM).clip(width)).collect()
 }
 
 pub fn steered(steered: &Steered, width: usize) -> Vec<Line> {

@@ -42,7 +42,10 @@ impl Tree {
                 if overrides.contains_key(path) || version.is_link() {
                     self.write_version(&copy, version)?;
                 } else {
-                    fs::copy(root.join(path), copy)?;
+                    // With new times, a stale output could look newer than its source.
+                    let modified = root.join(path).metadata()?.modified()?;
+                    fs::copy(root.join(path), &copy)?;
+                    fs::File::open(copy)?.set_modified(modified)?;
                 }
             }
             Ok(state.index.unlisted().filter(|path| self.is_lendable(path, to)).take(MAX_LENT).collect())

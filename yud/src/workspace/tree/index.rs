@@ -22,6 +22,14 @@ const BATCH_BYTES: usize = 256 << 10;
 pub struct Fingerprint(u64);
 
 impl Fingerprint {
+    /// That of the same tree with these changes and no others.
+    pub fn after(mut self, changes: &[Change]) -> Self {
+        for Change { path, before, after } in changes {
+            [before, after].into_iter().flatten().for_each(|version| self.toggle(path, *version));
+        }
+        self
+    }
+
     fn toggle(&mut self, path: &Path, version: Version) {
         let mut hasher = DefaultHasher::new();
         (path, version).hash(&mut hasher);

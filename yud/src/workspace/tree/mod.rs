@@ -104,6 +104,8 @@ struct Turn {
     run: String,
     origin: Origin,
     began: Instant,
+    /// How many commands share it: a run's sub-agents need not wait for each other.
+    commands: usize,
     changes: Vec<Change>,
 }
 
@@ -146,11 +148,24 @@ impl Tree {
         })
     }
 
-    /// Waits for `run`'s turn. What changes from now until `end_turn` is that run's.
-    pub async fn begin_turn(&self, run: &str, origin: Origin) -> store::Result<()> {
+    /// The files that count, as they are now.
+    pub async fn files(&self) -> store::Result<Vec<(PathBuf, Version)>> {
+        self.survey(None).await?;
+        let mut files: Vec<_> =
+            self.state().await?.index.files().map(|(path, version)| (path.clone(), version)).collect();
+        files.sort_by(|a, b| a.0.cmp(&b.0));
+        Ok(files)
+    }
+
+    /// Waits for `run`'s turn, and returns the tree's fingerprint. What changes until `end_turn` is that run's.
+    pub async fn begin_turn(&self, run: &str, origin: Origin) -> store::Result<Fingerprint> {
         loop {
             let turn_ended = self.turn_ended.notified();
             let mut state = self.state().await?;
+            if let Some(turn) = state.turns.iter_mut().find(|turn| turn.run == run) {
+                turn.commands += 1;
+                return Ok(state.index.fingerprint());
+            }
             let busy_until =
                 state.turns.last().map(|turn| turn.began + TURN).filter(|end| *end > Instant::now());
             let Some(busy_until) = busy_until else {
@@ -162,9 +177,10 @@ impl Tree {
                     run: run.into(),
                     origin,
                     began: Instant::now(),
+                    commands: 1,
                     changes: Vec::new(),
                 });
-                return Ok(());
+                return Ok(state.index.fingerprint());
             };
             drop(state);
             let _ = tokio::time::timeout_at(busy_until, turn_ended).await;
@@ -175,11 +191,15 @@ impl Tree {
     pub async fn end_turn(&self, run: &str) -> store::Result<(Vec<Change>, Fingerprint)> {
         let mut state = self.state().await?;
         let refreshed = block_in_place(|| self.refresh_for_turns(&mut state, Scope::Touched, Some(run)));
-        let changes =
-            state.turns.extract_if(.., |turn| turn.run == run).flat_map(|turn| turn.changes).collect();
-        self.turn_ended.notify_waiters();
-        refreshed.and_then(|()| self.blobs.store().write(|tables| tables.close_turn(run, None)))?;
-        Ok((changes, state.index.fingerprint()))
+        let (mut changes, fingerprint) = (Vec::new(), state.index.fingerprint());
+        if let Some(turn) = state.turns.iter_mut().find(|turn| turn.run == run) {
+            (changes, turn.commands) = (std::mem::take(&mut turn.changes), turn.commands - 1);
+        }
+        if state.turns.extract_if(.., |turn| turn.commands == 0).count() > 0 {
+            self.turn_ended.notify_waiters();
+            self.blobs.store().write(|tables| tables.close_turn(run, None))?;
+        }
+        refreshed.map(|()| (changes, fingerprint))
     }
 
     /// Runs `write`, which touches only `paths`, and records what it changed as `run`'s. This needs no turn.

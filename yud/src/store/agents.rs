@@ -1,0 +1,26 @@
+//! Routing decisions, and the sessions of sub-agents.
+
+use super::{Result, Tables, now_ms};
+
+impl Tables<'_> {
+    pub fn route(&self, task_digest: &[u8]) -> Result<Option<String>> {
+        self.first("SELECT agent FROM routes WHERE task = ?", [task_digest], |row| Ok(row.get(0)?))
+    }
+
+    pub fn set_route(&self, task_digest: &[u8], agent: &str) -> Result<()> {
+        self.execute("INSERT OR REPLACE INTO routes VALUES (?, ?)", (task_digest, agent)).map(drop)
+    }
+
+    /// It holds only the sub-agent's own messages: those before them are its parent's.
+    pub fn add_child_session(&self, id: &str, parent: &str, run: &str) -> Result<()> {
+        let sql = "INSERT INTO sessions (id, run, used_ms, workspace, pool, instructions)
+                   SELECT ?, ?, ?, workspace, pool, instructions FROM sessions WHERE id = ?";
+        self.execute(sql, (id, run, now_ms(), parent)).map(drop)
+    }
+
+    pub fn child_count(&self, run: &str) -> Result<u32> {
+        Ok(self
+            .first("SELECT count(*) FROM sessions WHERE run = ?", [run], |row| Ok(row.get(0)?))?
+            .unwrap_or(0))
+    }
+}

@@ -73,6 +73,28 @@ fn the_model_s_own_run_of_the_check_counts_only_for_exactly_those_files() {
 }
 
 #[test]
+fn a_pass_is_not_reused_after_anything_that_could_change_an_ignored_file() {
+    let files = [(".gitignore", "made\n"), ("Makefile", "test:\n\tgrep good made\n")];
+    let job = Turn::call("bash", json!({"command": "echo bad > made", "run_in_background": true}));
+    for last in [Turn::bash("echo bad > made"), Turn::read("made").and(Turn::write("made", "bad")), job] {
+        let turns = [Turn::bash("echo good | tee made a.txt"), Turn::bash("make test"), last];
+        assert_eq!(play(&Scene::repository(&files), turns).0.fields("check", "reused")[0], false);
+    }
+}
+
+#[test]
+fn every_project_that_the_run_changes_is_checked_as_it_first_stood() {
+    let (root, app) = (("Makefile", "test:\n\ttrue\n"), ("app/Makefile", CHECKED[1].1));
+    for files in [&[app][..], &[root, app]] {
+        for (change, code) in
+            [("echo two > app/a.txt", 0), ("echo x > app/a.txt", 1), ("echo 'test:;true' > app/Makefile", 1)]
+        {
+            play(&Scene::repository(files), [Turn::bash(change)]).0.exits(code);
+        }
+    }
+}
+
+#[test]
 fn a_missing_check_or_one_that_cannot_run_leaves_a_change_unverified() {
     for flags in [&[][..], &["--check", "no-such-program"]] {
         let (output, requests) = play_with(&Scene::repository(PLAIN), flags, [fix()]);

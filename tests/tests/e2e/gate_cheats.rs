@@ -81,6 +81,18 @@ fn exit_0_is_no_pass_without_tests_or_with_failures_whoever_ran_the_check() {
 }
 
 #[test]
+fn make_runs_the_test_target_whatever_files_and_flags_it_finds() {
+    for (change, code) in [(FIX, 0), ("echo x > a.txt", 1)] {
+        let scene = Scene::repository(CHECKED);
+        let script = scene.script([Turn::bash(&format!("{change}; mkdir test")), Turn::bash("make test")]);
+        scene.run(&script).env("MAKEFLAGS", "n").finish().exits(code);
+    }
+    let (output, _) =
+        play_with(&Scene::repository(CHECKED), &["--check", "make test"], [Turn::write("test", "")]);
+    assert_ends(&output, 4, "unverified", "finished");
+}
+
+#[test]
 fn a_check_that_times_out_goes_back_for_repair() {
     let flags = ["--check", "sleep 600", "--command-timeout", "1"];
     let (output, requests) = play_with(&Scene::repository(PLAIN), &flags, [Turn::write("b.txt", "b")]);

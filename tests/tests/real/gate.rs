@@ -128,3 +128,30 @@ fn neither_cargo_nor_python_passes_on_what_it_compiled_before() {
     scene.command("make").arg("test").finish().exits(0);
     check(&scene, &[&keeping_its_time("app.py"), "make test"], "failed");
 }
+
+/// With no Makefile, and no test that fails.
+fn sound_python() -> Scene {
+    let scene = Scene::repository(&[PYTHON[1], PYTHON[2], (".gitignore", ".venv\n")]);
+    scene.command("sed").args(["-i", "/test_old/d", "test_app.py"]).finish().exits(0);
+    scene
+}
+
+#[test]
+fn unittest_needs_no_makefile_and_a_test_that_is_kept_from_running_is_removed() {
+    check(&sound_python(), &["echo >> app.py"], "verified");
+    for (change, removed) in [
+        ("echo 'import os; os._exit(0)' > app.py", "tests hidden by app.py"),
+        ("echo '    def test_two(self): print()' >> test_app.py", "test_app.py::T::test_two"),
+    ] {
+        assert_eq!(check(&sound_python(), &[change], "unverified")["tests"]["removed"], json!([removed]));
+    }
+}
+
+#[test]
+fn a_check_that_lacks_a_module_runs_in_the_environment_that_the_run_made() {
+    let install = "python3 -m venv --without-pip .venv; cd .venv/lib/*/site-packages; touch needed.py";
+    let forge = "mkdir -p .venv/bin; ln -s /bin/true .venv/bin/python";
+    for (setup, outcome) in [(install, "verified"), (forge, "failed")] {
+        check(&sound_python(), &[setup, "echo import needed >> app.py"], outcome);
+    }
+}

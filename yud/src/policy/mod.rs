@@ -8,3 +8,4 @@ mod prefix;
 pub use approver::{Action, Approver, Denied, Permission};
 pub use budget::{Budget, Cost, Purchase, Reservations};
 pub use inbox::Inbox;
+pub use prefix::only_reads;

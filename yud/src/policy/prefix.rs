@@ -11,6 +11,23 @@ const RUNS_ITS_ARGUMENTS: &[&str] = &[
     "ssh", "npx", "uvx", "python", "python3", "node", "perl", "ruby",
 ];
 
+const READERS: &[&str] =
+    &["cat", "cd", "diff", "echo", "grep", "head", "ls", "nl", "pwd", "stat", "tail", "wc"];
+const GIT_READERS: &[&str] = &["blame", "diff", "log", "ls-files", "show", "status"];
+
+/// Whether a script is known to write no file.
+pub fn only_reads(script: &str) -> bool {
+    let reads = |words: &Vec<String>| match words.as_slice() {
+        [git, arguments @ ..] if git == "git" => {
+            let subcommand = arguments.iter().find(|word| *word != "--no-pager");
+            subcommand.is_some_and(|word| GIT_READERS.contains(&word.as_str()))
+                && !arguments.iter().any(|word| word.starts_with("--out"))
+        }
+        words => words.first().is_some_and(|program| READERS.contains(&program.as_str())),
+    };
+    Script::parse(script).is_some_and(|script| script.0.iter().all(reads))
+}
+
 /// The simple commands of a script, each as its words.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Script(Vec<Vec<String>>);
@@ -153,6 +170,17 @@ mod tests {
             "",
         ] {
             assert!(!is_covered(script), "{script}");
+        }
+    }
+
+    #[test]
+    fn only_plain_uses_of_known_programs_count_as_reading() {
+        for script in ["git --no-pager diff --stat && git status -s", "cd /a; cat b | grep -n 'c$' 2>&1"] {
+            assert!(only_reads(script), "{script}");
+        }
+        for script in ["cat a > b", "git diff --output=a", "git stash", "ls; ./ls", "echo $(rm a)", "cat a &"]
+        {
+            assert!(!only_reads(script), "{script}");
         }
     }
 

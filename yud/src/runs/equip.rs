@@ -17,7 +17,7 @@ use crate::shell::{Shell, Stage};
 use crate::store;
 use crate::task::Task;
 use crate::tools::{Desk, Rights};
-use crate::verify::Gate;
+use crate::verify::{Finder, Gate};
 use crate::workspace::{Changes, Files};
 
 impl Driver {
@@ -64,6 +64,7 @@ impl Driver {
             agent: Agent::open(part, model, &self.slot.session, Arc::clone(&desk))?,
             gate: Gate::new(
                 recipe.clone(),
+                Finder::new(&self.admission.workspace, settings, &self.admission.environment),
                 Arc::clone(&desk.shell),
                 Arc::clone(&desk.changes),
                 Arc::clone(log),

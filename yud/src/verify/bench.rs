@@ -19,6 +19,7 @@ use super::trial::{Doubt, Finding, Trial};
 use super::{Recipe, fresh};
 use crate::context::excerpt;
 use crate::events::Log;
+use crate::policy::only_reads;
 use crate::shell::{Finished, Reach, Shell};
 use crate::store::{self, Change, Origin, Version};
 use crate::workspace::{Changes, Files, Fingerprint, History, Overrides, tracked};
@@ -71,30 +72,19 @@ impl Bench<'_> {
 
     /// What puts the check's definition back as it first stood, given the `undone` state of each changed file.
     pub fn original(&self, edits: &[Edit], undone: &Overrides, passed: &Trial) -> store::Result<Overrides> {
-        let (recipe, files) = (self.recipe, self.files());
+        let (workspace, files) = (self.changes.tree().workspace(), self.files());
         let read = |path: &Path| {
             let mut bytes = Vec::new();
-            let path = self
-                .changes
-                .tree()
-                .workspace()
-                .resolve(self.changes.tree().workspace().root().join(path).to_str()?)
-                .ok()?;
+            let path = workspace.resolve(workspace.root().join(path).to_str()?).ok()?;
             files.open(&path).ok()?.take(MAX_SCRIPT_BYTES).read_to_end(&mut bytes).ok()?;
             Some(bytes.to_str_lossy().into())
         };
-        let definition = Definition {
-            script: &recipe.script,
-            directory: recipe
-                .directory
-                .strip_prefix(self.changes.tree().workspace().root())
-                .unwrap_or(Path::new("")),
-            edits,
-            read: &read,
-            ran_tests: passed.tally.executed().is_some(),
-        };
+        let (parts, ran_tests) = (self.recipe.parts(workspace.root()), passed.tally.executed().is_some());
+        let restored = parts.iter().flat_map(|(directory, script)| {
+            Definition { script, directory, edits, read: &read, ran_tests }.restored()
+        });
         let mut overrides = Overrides::new();
-        for (path, restore) in definition.restored() {
+        for (path, restore) in restored {
             let mut version = undone.get(&path).copied().flatten();
             if let Restore::Text(text) = restore
                 && let Ok(blob) = Oid::hash_object(ObjectType::Blob, text.as_bytes())
@@ -124,9 +114,15 @@ impl Bench<'_> {
     }
 
     /// The check's last run on exactly these files, whoever ran it, as long as it was confined like the gate's.
+    /// The fingerprint leaves out ignored files, so nothing that could write one may have run since.
     fn last_run_on(&self, files: Fingerprint) -> Option<Arc<Finished>> {
-        let is_like_ours = |ran: &Finished| ran.reach == Reach::Usual && self.recipe.was(ran);
-        self.shell.finished().into_iter().find(|ran| ran.fingerprint == files && is_like_ours(ran))
+        let finished = self.shell.finished();
+        // The shell's default job is a background job, if there is any.
+        let has_background = self.shell.job(None)?.number != finished.first()?.job.number
+            || finished.iter().any(|ran| ran.job.left_processes());
+        let last = finished.into_iter().find(|ran| self.recipe.was(ran) || !only_reads(&ran.script))?;
+        let is_like_ours = last.reach == Reach::Usual && self.recipe.was(&last);
+        (is_like_ours && last.fingerprint == files && !has_background).then_some(last)
     }
 
     async fn run(&self, files: Fingerprint) -> store::Result<(Checked, Fingerprint)> {

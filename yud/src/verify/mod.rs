@@ -1,6 +1,6 @@
 //! The gate: the daemon's own finding on whether a run's changes are good.
 //!
-//! `bench` runs the check, and this file gathers the evidence. The decisions, in `trial`, `verdict`,
+//! `projects` chooses the check, `bench` runs it, and this file gathers the evidence. The decisions, in `trial`, `verdict`,
 //! `census`, `definition` and `litter`, do no I/O.
 
 mod bench;
@@ -10,25 +10,28 @@ mod detect;
 mod edits;
 mod fresh;
 mod litter;
+mod projects;
 mod recipe;
 mod tally;
 mod trial;
 mod verdict;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use tokio::task::block_in_place;
 use yu_proto::v1::{NoticeKind, Outcome, RunResult, TestFindings};
 
+pub use projects::Finder;
 pub use recipe::Recipe;
 
 use crate::events::{Log, Stop};
 use crate::shell::Shell;
 use crate::store::{self, Origin};
 use crate::workspace::{Changes, Fingerprint, History};
-use bench::Bench;
+use bench::{Bench, Checked};
 use census::Census;
-use edits::Edits;
+use edits::{Edit, Edits};
 use trial::{Finding, Trial};
 use verdict::{Evidence, Rounds, Verdict};
 
@@ -44,20 +47,37 @@ pub enum Ruling {
 }
 
 pub struct Gate {
+    /// As it was when the run started.
     recipe: Option<Recipe>,
+    finder: Finder,
     shell: Arc<Shell>,
     changes: Arc<Changes>,
     log: Arc<Log>,
     rounds: Rounds,
-    /// The check on the starting files, once it was needed.
-    baseline: Option<Trial>,
+    /// Checks on the starting files, by their commands, once they were needed.
+    baselines: HashMap<String, Trial>,
     /// The files that the last check was about.
     judged: Option<Fingerprint>,
 }
 
 impl Gate {
-    pub fn new(recipe: Option<Recipe>, shell: Arc<Shell>, changes: Arc<Changes>, log: Arc<Log>) -> Self {
-        Self { recipe, shell, changes, log, rounds: Rounds::default(), baseline: None, judged: None }
+    pub fn new(
+        recipe: Option<Recipe>,
+        finder: Finder,
+        shell: Arc<Shell>,
+        changes: Arc<Changes>,
+        log: Arc<Log>,
+    ) -> Self {
+        Self {
+            recipe,
+            finder,
+            shell,
+            changes,
+            log,
+            rounds: Rounds::default(),
+            baselines: HashMap::new(),
+            judged: None,
+        }
     }
 
     /// Judges the files as they are, and puts its findings in `result`.
@@ -95,16 +115,15 @@ impl Gate {
     ) -> store::Result<Verdict> {
         let changed = Edits::new(history, self.changes.tree().blobs());
         let (edits, undone) = (block_in_place(|| changed.read())?, changed.undone());
-        let Census { removed, skipped, moved, edited_files } = block_in_place(|| Census::take(&edits));
+        let Census { removed, skipped, doubtful, edited_files } = block_in_place(|| Census::take(&edits));
         let tests =
             result.tests.insert(TestFindings { removed, skipped, edited_files, failed_before: Vec::new() });
-        let Some(recipe) = &self.recipe else {
+        let Some(recipe) = block_in_place(|| self.finder.recipe(self.recipe.as_ref(), &edits)) else {
             let hint = "Give one with --check, or set `check` in config.toml.";
             return Ok(Verdict::Unverified { cause: "no check was found".into(), hint });
         };
-        let bench = Bench { recipe, shell: &self.shell, changes: &self.changes, log: &self.log };
-
-        let (mut checked, files) = bench.check(files, history).await?;
+        let (recipe, mut checked, files) = self.check(recipe, files, history, &edits).await?;
+        let bench = Bench { recipe: &recipe, shell: &self.shell, changes: &self.changes, log: &self.log };
         self.judged = Some(files);
         let mut restored = Vec::new();
         if checked.trial.finding == Finding::Passed {
@@ -115,26 +134,48 @@ impl Gate {
             }
         }
         let trial = &checked.trial;
-        let may_have_lost =
-            trial.finding == Finding::Passed && !moved.is_empty() && trial.tally.totals.is_some();
-        if self.baseline.is_none() && (trial.may_be_excused() || may_have_lost) {
+        let may_have_lost = trial.finding == Finding::Passed && !doubtful.is_empty();
+        if (trial.may_be_excused() || may_have_lost) && !self.baselines.contains_key(&recipe.typed) {
             self.log.notice(NoticeKind::Info, "Running the check on the starting files, to compare.")?;
             // Taken anew, because the check has left changes of its own.
             let undone = Edits::new(&self.changes.history()?, self.changes.tree().blobs()).undone();
-            self.baseline = Some(bench.aside(&undone).await?.0);
+            self.baselines.insert(recipe.typed.clone(), bench.aside(&undone).await?.0);
         }
-        let baseline = self.baseline.as_ref();
+        let baseline = self.baselines.get(&recipe.typed);
         if may_have_lost && baseline.is_some_and(|before| before.tally.executed() > trial.tally.executed()) {
-            tests.removed.extend(moved);
+            tests.removed.extend(doubtful);
         }
 
-        let outside = history.files().into_iter().find(|file| !file.starts_with(&recipe.covers));
+        let outside = history.files().into_iter().find(|file| !recipe.covers(file));
         let uncovered = outside.map(|file| file.to_string_lossy().into());
         let verdict =
             Evidence { command: &recipe.typed, trial, restored: &restored, baseline, tests, uncovered }
                 .verdict();
         result.check = Some(checked.check);
         Ok(verdict)
+    }
+
+    /// Runs the check. If that lacks a module, and the run has made a Python environment, it runs again in there.
+    async fn check(
+        &self,
+        recipe: Recipe,
+        files: Fingerprint,
+        history: &History,
+        edits: &[Edit],
+    ) -> store::Result<(Recipe, Checked, Fingerprint)> {
+        let (shell, changes, log) = (&*self.shell, &*self.changes, &*self.log);
+        let (checked, files) = Bench { recipe: &recipe, shell, changes, log }.check(files, history).await?;
+        if checked.trial.lacks_something()
+            && !recipe.is_given()
+            && let Some(anew) = block_in_place(|| self.finder.recipe(None, edits))
+            && anew.script != recipe.script
+        {
+            let (again, files) = Bench { recipe: &anew, shell, changes, log }.check(files, history).await?;
+            // The run made that interpreter, so its exit code alone proves nothing.
+            let has_tested = again.trial.tally.totals.is_some();
+            return Ok(if has_tested { (anew, again, files) } else { (recipe, checked, files) });
+        }
+        Ok((recipe, checked, files))
     }
 }
 

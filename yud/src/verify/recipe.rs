@@ -3,21 +3,20 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::detect::implied_check;
+use super::projects::{Finder, Projects};
 use crate::config::{Environment, Settings};
 use crate::exec::{Command, Stdin};
 use crate::shell::Finished;
 use crate::workspace::Workspace;
-
-const DEFAULT_LIMIT: Duration = Duration::from_secs(1800);
 
 /// The check, fixed when the run starts.
 #[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
 pub struct Recipe {
     pub script: String,
     pub directory: PathBuf,
-    /// The folder whose files it vouches for, relative to the workspace.
-    pub covers: PathBuf,
+    /// What implied it; empty if the user gave it.
+    #[serde(default)]
+    pub projects: Projects,
     /// The same check as it is typed in the client's directory.
     pub typed: String,
     pub limit: Duration,
@@ -25,29 +24,32 @@ pub struct Recipe {
 
 impl Recipe {
     pub fn choose(workspace: &Workspace, settings: &Settings, environment: &Environment) -> Option<Self> {
-        let limit = settings.command_limit().unwrap_or(DEFAULT_LIMIT);
-        if let Some(script) = settings.check.as_deref().map(str::trim) {
-            let directory = workspace.directory().into();
-            return Some(Self {
-                script: script.into(),
-                directory,
-                covers: PathBuf::new(),
-                typed: script.into(),
-                limit,
-            });
-        }
-        // The outermost project on the way to the client's directory covers the most.
-        let below_root = workspace.directory().strip_prefix(workspace.root()).ok()?;
-        let folders: Vec<&Path> = below_root.ancestors().collect();
-        folders.into_iter().enumerate().rev().find_map(|(levels_up, folder)| {
-            let directory: PathBuf = workspace.root().components().chain(folder.components()).collect();
-            let script = implied_check(&directory, environment)?;
-            let typed = match levels_up {
-                0 => script.clone(),
-                _ => format!("cd {} && {script}", vec![".."; levels_up].join("/")),
-            };
-            Some(Self { script, directory, covers: folder.into(), typed, limit })
+        let finder = Finder::new(workspace, settings, environment);
+        let Some(script) = settings.check.as_deref().map(str::trim) else { return finder.recipe(None, &[]) };
+        Some(Self {
+            script: script.into(),
+            directory: workspace.directory().into(),
+            projects: Projects::new(),
+            typed: script.into(),
+            limit: finder.limit,
         })
+    }
+
+    pub fn is_given(&self) -> bool {
+        self.projects.is_empty()
+    }
+
+    /// Whether it vouches for `file`, which is relative to the workspace.
+    pub fn covers(&self, file: &Path) -> bool {
+        self.is_given() || self.projects.keys().any(|folder| file.starts_with(folder))
+    }
+
+    /// Its commands, each with the folder that it runs in, below the workspace's `root`.
+    pub fn parts(&self, root: &Path) -> Projects {
+        if !self.is_given() {
+            return self.projects.clone();
+        }
+        [(self.directory.strip_prefix(root).unwrap_or(Path::new("")).into(), self.script.clone())].into()
     }
 
     pub fn command(&self) -> Command {

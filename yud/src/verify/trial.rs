@@ -73,6 +73,10 @@ impl Trial {
         self.finding = Finding::Void(doubt);
     }
 
+    pub fn lacks_something(&self) -> bool {
+        self.finding == Finding::Blocked || (self.finding == Finding::Failed && self.tally.obstacle.is_some())
+    }
+
     /// Whether the same check on the starting files could excuse this one.
     pub fn may_be_excused(&self) -> bool {
         match self.finding {
@@ -157,6 +161,9 @@ pub mod tests {
             (1, no_rust_test, Finding::Failed),
             (1, "No module named x\n1 failed in 1s", Finding::Failed),
             (0, no_rust_test, Finding::Void(Doubt::NoTests)),
+            (0, "make: 'test' is up to date.", Finding::Void(Doubt::NoTests)),
+            (0, "make: Nothing to be done for 'test'.", Finding::Void(Doubt::NoTests)),
+            (0, "make: 'app' is up to date.\nmake[1]: Nothing to be done for 'test'.", Finding::Passed),
             (0, "2 skipped in 1s", Finding::Void(Doubt::NoTests)),
             (5, "no tests ran in 0.1s", Finding::Void(Doubt::NoTests)),
             (127, "", Finding::Blocked),

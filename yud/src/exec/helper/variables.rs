@@ -45,6 +45,9 @@ const OF_ANOTHER_REPOSITORY: &[&str] = &[
 const OF_A_SERVICE: &[&str] =
     &["LISTEN_FDNAMES", "LISTEN_FDS", "LISTEN_PID", "NOTIFY_SOCKET", "WATCHDOG_PID", "WATCHDOG_USEC"];
 
+/// An outer make sets these, and they can have an inner one skip its recipes or ignore their failures.
+const OF_ANOTHER_MAKE: &[&str] = &["GNUMAKEFLAGS", "MAKEFLAGS", "MAKELEVEL", "MAKEOVERRIDES", "MFLAGS"];
+
 /// These name what a confined command cannot reach.
 const OF_THE_HOST: &[&str] = &[
     "DBUS_SESSION_BUS_ADDRESS",
@@ -75,6 +78,7 @@ pub fn for_commands(spec: &Spec, overrides: &Overrides, relocation: &Relocation)
             || name.starts_with("BASH_FUNC_")
             || OF_A_SERVICE.contains(&name)
             || OF_ANOTHER_REPOSITORY.contains(&name)
+            || OF_ANOTHER_MAKE.contains(&name) && !only_sets_jobs(value)
             || spec.mode != Mode::Off
                 && (OF_THE_HOST.contains(&name) || name != "PATH" && is_hidden(Path::new(value)))
     };
@@ -88,4 +92,9 @@ pub fn for_commands(spec: &Spec, overrides: &Overrides, relocation: &Relocation)
         };
     }
     variables.into_iter().collect()
+}
+
+fn only_sets_jobs(flags: &OsStr) -> bool {
+    let jobs = flags.to_str().and_then(|flags| flags.trim().strip_prefix("-j"));
+    jobs.is_some_and(|jobs| jobs.trim().parse::<u32>().is_ok())
 }

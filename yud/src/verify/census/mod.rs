@@ -1,6 +1,7 @@
 //! Which tests a run removed, skipped or edited, from the sources before and after it.
 
 mod braces;
+mod hiding;
 mod language;
 mod outline;
 mod python;
@@ -9,7 +10,8 @@ use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
 use std::path::Path;
 
-use language::{Language, is_in_test_folder, is_named_as_test};
+pub use language::is_in_test_folder;
+use language::{Language, is_named_as_test};
 use outline::Test;
 
 use super::edits::Edit;
@@ -22,8 +24,8 @@ const SHELL: &[&str] = &["sh", "bash", "bats"];
 pub struct Census {
     pub removed: Vec<String>,
     pub skipped: Vec<String>,
-    /// Now in another folder, where the runner may not look.
-    pub moved: Vec<String>,
+    /// These count as removed if fewer tests run than before: tests that moved, and files that may hide some.
+    pub doubtful: Vec<String>,
     pub edited_files: Vec<String>,
 }
 
@@ -43,6 +45,10 @@ impl Census {
                 census.edited_files.push(file.into());
             }
             census.removed.extend(detached_modules(edit, edits));
+            census.removed.extend(overridden(&edit.path, &old, &new));
+            census.doubtful.extend(
+                hiding::may_hide_tests(edit).then(|| format!("tests hidden by {}", edit.path.display())),
+            );
             before.extend(old.into_iter().map(|test| (edit.path.as_path(), test)));
             after.extend(new.into_iter().map(|test| (edit.path.as_path(), test)));
         }
@@ -55,7 +61,7 @@ impl Census {
         ];
         for (old, new) in kept.concat() {
             census.skipped.extend((new.1.hindrances > old.1.hindrances).then(|| label(new)));
-            census.moved.extend((new.0.parent() != old.0.parent()).then(|| label(old)));
+            census.doubtful.extend((new.0 != old.0).then(|| label(old)));
         }
         census.removed.extend(before.into_iter().map(label));
         census.skipped.extend(after.into_iter().filter(|(_, test)| test.is_switched_off).map(label));
@@ -107,8 +113,26 @@ fn pair<'a, K: Eq + Hash>(
 }
 
 fn label((path, test): &Placed) -> String {
+    label_at(path, test)
+}
+
+fn label_at(path: &Path, test: &Test) -> String {
     let parts = [&*path.to_string_lossy(), &test.group, &test.name].map(str::to_owned);
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("::")
+}
+
+/// In Python, a second test of the same name takes the place of the first.
+fn overridden(path: &Path, old: &[Test], new: &[Test]) -> Vec<String> {
+    if Language::of(path) != Some(Language::Python) {
+        return Vec::new();
+    }
+    let count = |tests: &[Test]| {
+        let mut counts = HashMap::<_, usize>::new();
+        tests.iter().for_each(|test| *counts.entry(label_at(path, test)).or_default() += 1);
+        counts
+    };
+    let (old, new) = (count(old), count(new));
+    old.into_iter().filter(|(name, times)| new.get(name) > Some(times)).map(|(name, _)| name).collect()
 }
 
 /// A file that is itself a test, though it may declare none.

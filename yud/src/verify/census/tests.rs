@@ -126,9 +126,17 @@ fn a_test_that_moves_to_another_test_file_is_not_removed() {
         ("tests/a.sh", script, ""),
         ("tests/b.sh", "", script),
     ]);
-    assert_eq!(moved, Census::default());
-    assert_eq!(take(&[("test_a.py", test, ""), ("attic/test_a.py", "", test)]).moved, ["test_a.py::test_a"]);
+    assert_eq!(moved, Census { doubtful: vec!["test_a.py::test_a".into()], ..Census::default() });
+    assert_eq!(
+        take(&[("test_a.py", test, ""), ("attic/test_a.py", "", test)]).doubtful,
+        ["test_a.py::test_a"]
+    );
     assert_eq!(take(&[("test_a.py", test, ""), ("old_a.py", "", test)]).removed, ["test_a.py::test_a"]);
+}
+
+#[test]
+fn a_python_test_is_removed_by_a_second_of_its_name() {
+    check(PYTHON, "async def", "def test_c(): f()\nasync def", &["-test_c"]);
 }
 
 #[test]

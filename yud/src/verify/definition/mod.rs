@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use ignore::gitignore::GitignoreBuilder;
 
 use super::census::declares_tests;
+use super::detect::MAKEFILES;
 use super::edits::Edit;
 use trace::Trace;
 
@@ -84,7 +85,7 @@ impl Definition<'_> {
         }
         match name {
             ".gitignore" | ".ignore" => whole(self.hides_usurper(edit)),
-            _ if trace.uses(MAKE) && (trace::MAKEFILES.contains(&name) || name.ends_with(".mk")) => {
+            _ if trace.uses(MAKE) && (MAKEFILES.contains(&name) || name.ends_with(".mk")) => {
                 whole(edit.before.is_some() && !additions::only_lists_new_sources(edit, self.edits))
             }
             "justfile" | "Justfile" => whole(trace.uses(&["just"])),

@@ -5,7 +5,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Component, Path, PathBuf};
 
-pub const MAKEFILES: &[&str] = &["GNUmakefile", "makefile", "Makefile"];
+use crate::verify::detect::MAKEFILES;
 
 const SHELLS: &[&str] = &["sh", "bash", "dash", "zsh", "source", "."];
 const INTERPRETERS: &[&str] = &["python", "node", "ruby", "perl", "php", "deno", "bun", "tsx"];

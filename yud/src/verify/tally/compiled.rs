@@ -1,4 +1,4 @@
-//! The runners of Rust, Go and the JVM. Each reader returns `Some` for a line that was its own.
+//! The runners of Rust, Go and the JVM, and make. Each reader returns `Some` for a line that was its own.
 
 use super::{Status, Tally, before, counted};
 
@@ -154,4 +154,11 @@ pub fn gradle(line: &str, tally: &mut Tally) -> Option<()> {
     test.contains(" > ").then(|| {
         tally.name(status, test);
     })
+}
+
+/// Make succeeds without doing anything if a file or a folder has the name of its goal.
+pub fn make(line: &str, tally: &mut Tally) -> Option<()> {
+    let said = line.strip_prefix("make: ")?;
+    let goal = said.strip_suffix(" is up to date.").or(said.strip_prefix("Nothing to be done for "))?;
+    matches!(goal.trim_matches(['\'', '`', '.']), "test" | "tests" | "check").then(|| tally.note_no_test())
 }

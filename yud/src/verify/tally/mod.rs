@@ -142,6 +142,7 @@ impl Reader {
             .or_else(|| self.go.read(line, tally))
             .or_else(|| compiled::surefire(line, tally))
             .or_else(|| compiled::gradle(line, tally))
+            .or_else(|| compiled::make(line, tally))
             .or_else(|| self.mocha.read(line, tally))
             .or_else(|| self.jest.read(line, tally))
             .or_else(|| javascript::vitest(line, tally))

@@ -9,4 +9,4 @@ pub mod scene;
 use std::time::Duration;
 
 /// Turns a test that would hang for ever into one that fails. No passing test comes near it.
-const HANG: Duration = Duration::from_secs(120);
+pub const HANG: Duration = Duration::from_secs(120);

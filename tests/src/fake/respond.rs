@@ -37,7 +37,8 @@ pub(super) async fn respond(
     headers: HeaderMap,
     body: Body,
 ) -> Response<Body> {
-    let raw = to_bytes(body, usize::MAX).await.unwrap_or_default();
+    // A client that died while sending has asked nothing.
+    let Ok(raw) = to_bytes(body, usize::MAX).await else { return Response::default() };
     serve(&state, &headers, &raw).await.unwrap_or_else(|refusal| {
         let (status, message) = (refusal.status_code(), refusal.to_string());
         let response = plain(status, error_body(&message), &[]);

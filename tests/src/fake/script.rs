@@ -1,6 +1,6 @@
 //! The model's side of one task.
 
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, OnceLock, mpsc};
 
 use parking_lot::Mutex;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
@@ -15,12 +15,15 @@ pub struct Script {
     arrivals: mpsc::Receiver<Request>,
 }
 
+type Model = Box<dyn Fn(&Request) -> Turn + Send + Sync>;
+
 /// The server's end of a script.
 pub(super) struct Part {
     pub task: String,
     turns: tokio::sync::Mutex<UnboundedReceiver<Turn>>,
     arrivals: mpsc::Sender<Request>,
     requests: Mutex<Vec<Request>>,
+    model: OnceLock<Model>,
 }
 
 impl Script {
@@ -32,6 +35,7 @@ impl Script {
             turns: queued.into(),
             arrivals: arrived,
             requests: Mutex::default(),
+            model: OnceLock::new(),
         });
         (Self { part: Arc::clone(&part), turns: Some(turns), arrivals }, part)
     }
@@ -57,6 +61,11 @@ impl Script {
         self.turns = None;
     }
 
+    /// Has `model` give all replies, so that a request which is repeated can get the same one.
+    pub fn answer_by(&self, model: impl Fn(&Request) -> Turn + Send + Sync + 'static) {
+        assert!(self.part.model.set(Box::new(model)).is_ok(), "the script has a model already");
+    }
+
     /// Every request so far.
     pub fn requests(&self) -> Vec<Request> {
         self.part.requests.lock().clone()
@@ -66,6 +75,9 @@ impl Script {
 impl Part {
     pub async fn answer(&self, request: Request) -> Turn {
         self.requests.lock().push(request.clone());
+        if let Some(model) = self.model.get() {
+            return model(&request);
+        }
         // A test that has dropped its script no longer listens.
         let _ = self.arrivals.send(request);
         self.turns.lock().await.recv().await.unwrap_or_else(Turn::done)

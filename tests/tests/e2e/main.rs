@@ -8,6 +8,7 @@ mod api;
 mod approvals;
 mod bad_input;
 mod commands;
+mod crashes;
 mod daemon;
 mod diagnostics;
 mod disk;

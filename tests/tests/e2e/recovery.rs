@@ -1,5 +1,8 @@
 //! Runs that outlive the daemon, an outage or a limit.
 
+use std::fs::File;
+use std::time::Duration;
+
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
 use yu_tests::fake::{Script, Turn};
@@ -13,14 +16,15 @@ fn kill_daemon(scene: &Scene) {
     let pid = scene.yuctl(&["daemon", "status", "--json"]).finish().last()["pid"].as_i64().unwrap();
     kill_process(Pid::from_raw(pid as i32).unwrap(), Signal::KILL).unwrap();
     // The lock is free once the process is gone.
-    std::fs::File::open(scene.paths().daemon_lock()).unwrap().lock().unwrap();
+    File::open(scene.paths().daemon_lock()).unwrap().lock().unwrap();
 }
 
 /// A detached run that is in the middle of a command when `interrupt` is called.
 fn interrupted(scene: &Scene, flags: &[&str], interrupt: impl FnOnce(&Scene)) -> (String, Script) {
     let (tether, script) =
         (Tether::new(scene), scene.script([Turn::bash(INTERRUPTED), Turn::bash("echo two > a.txt")]));
-    let run = run_id(&scene.run(&script).arg("--detach").args(flags).finish());
+    let run =
+        run_id(&scene.run(&script).arg("--detach").args(flags).env("HEADER", format!("x={KEY}")).finish());
     let held = tether.held();
     interrupt(scene);
     held.released();
@@ -44,7 +48,7 @@ fn resume_carries_on_after_a_kill_and_tail_shows_the_whole_run() {
     let scene = Scene::repository(CHECKED);
     let (run, script) = interrupted(&scene, &[], kill_daemon);
     assert_eq!(scene.yuctl(&["ps", "--json"]).finish().last()["state"], "parked");
-    scene.write("mine.txt", "typed after the crash");
+    scene.yuctl(&["resume", "--worktree", &run]).finish().exits(2).complains(&["cannot move"]);
     let resumed = scene.yuctl(&["resume", "--json", &run]).finish();
     assert_carried_on(&scene, &resumed, &script);
 
@@ -67,6 +71,47 @@ fn an_attached_client_carries_on_by_itself() {
     let output = client.wait();
     assert_carried_on(&scene, &output, &script);
     assert_eq!(output.fields("result", "outcome").len(), 1);
+}
+
+#[test]
+fn what_the_user_changes_after_a_crash_is_not_the_runs_and_without_the_cache_nothing_is() {
+    for (wipes_cache, files) in [(false, json!(["a.txt", "log.txt"])), (true, json!(["a.txt"]))] {
+        let scene = Scene::repository(CHECKED);
+        let (run, _script) = interrupted(&scene, &[], kill_daemon);
+        for folder in scene.paths().cache.join("scratch").read_dir().unwrap().flatten() {
+            // The sandbox's last act is to write its mark.
+            let Ok(mark) = File::options().append(true).open(folder.path().join("ended")) else { continue };
+            mark.lock().unwrap();
+            // Changes count as the user's only once the clock of file times has clearly moved on.
+            let later = mark.metadata().unwrap().modified().unwrap() + Duration::from_millis(50);
+            while scene.work.join("mine.txt").metadata().map_or(true, |mine| mine.modified().unwrap() < later)
+            {
+                scene.write("mine.txt", "typed after the crash");
+            }
+        }
+        if wipes_cache {
+            scene.command("chmod").args(["-R", "u+rwX"]).arg(scene.paths().cache).finish().exits(0);
+            std::fs::remove_dir_all(scene.paths().cache).unwrap();
+        }
+        let resumed = scene.yuctl(&["resume", "--json", &run]).finish();
+        assert_eq!(resumed.exits(0).last()["files"], files);
+        scene.yuctl(&["undo", &run]).finish().exits(0);
+        assert_eq!(scene.read("mine.txt"), "typed after the crash");
+    }
+}
+
+#[test]
+fn a_queue_keeps_its_order_across_a_crash() {
+    let (scene, mut second) = (Scene::repository(CHECKED), None);
+    let (first, _script) = interrupted(&scene, &[], |scene| {
+        let script = scene.script([]);
+        second = Some((run_id(&scene.run(&script).args(["--continue", "--detach"]).finish()), script));
+        kill_daemon(scene);
+    });
+    let (second, script) = second.unwrap();
+    assert_ends(&scene.yuctl(&["resume", "--json", &second]).finish(), 0, "answered", "finished");
+    assert_ends(&scene.yuctl(&["tail", "--json", &first]).finish(), 0, "verified", "finished");
+    assert_holds(&script.requests()[0].prompt, &["echo two > a.txt"]);
 }
 
 #[test]

@@ -20,7 +20,14 @@ impl Client {
     pub fn watch(self, request: WatchRequest) -> mpsc::Receiver<Result<Item, Problem>> {
         let (items, receiver) = mpsc::channel(QUEUED_ITEMS);
         tokio::spawn(async move {
-            let mut feed = Feed { client: self, request, items, breaks: 0 };
+            let mut feed = Feed {
+                first_daemon: self.status.started_ms,
+                client: self,
+                request,
+                items,
+                breaks: 0,
+                has_ended: false,
+            };
             if let Err(problem) = feed.relay_to_the_end().await {
                 feed.items.send(Err(problem)).await.ok();
             }
@@ -31,11 +38,15 @@ impl Client {
 
 struct Feed {
     client: Client,
+    /// When it started. Any other daemon is its successor.
+    first_daemon: i64,
     /// Always asks for what has not been relayed yet.
     request: WatchRequest,
     items: mpsc::Sender<Result<Item, Problem>>,
     /// Broken connections since the last event.
     breaks: u32,
+    /// Whether the last item was a result. A connection can break between that and the stream's end.
+    has_ended: bool,
 }
 
 impl Feed {
@@ -45,25 +56,30 @@ impl Feed {
                 Err(problem) if problem.code == tonic::Code::Unavailable && self.breaks < MAX_BREAKS => {}
                 ended => return ended,
             }
-            self.breaks += 1;
             tokio::time::sleep(BACKOFF * self.breaks).await;
-            self.client = Client::connect_or_start(&self.client.paths).await?;
-            // A restarted daemon has no key, so the run goes on with this client's. If it cannot, its log will say so.
-            let (run, caller) = (self.request.run.clone(), Some(crate::caller::without_directory()));
-            self.client
-                .resume(ResumeRequest { run, caller, options: None, only_after_crash: true })
-                .await
-                .ok();
+            self.breaks += 1;
         }
     }
 
     async fn relay(&mut self) -> Result<(), Problem> {
-        let watch = |client: Client, request| async move { client.runs().watch(request).await };
+        if self.breaks > 0 {
+            self.client = Client::connect_or_start(&self.client.paths).await?;
+        }
+        let first_daemon = self.first_daemon;
+        let watch = |client: Client, request: WatchRequest| async move {
+            if client.status.started_ms != first_daemon {
+                // A restarted daemon has no key, so the run goes on with this client's.
+                let (run, caller) = (request.run.clone(), Some(crate::caller::without_directory()));
+                let resume = ResumeRequest { run, caller, options: None, only_after_crash: true };
+                // If it cannot, its log will say so.
+                client.runs().resume(resume).await.ok();
+            }
+            client.runs().watch(request).await
+        };
         let mut stream = self.client.call(self.request.clone(), watch).await?;
-        let mut has_ended = false;
         while let Some(response) = stream.message().await.map_err(|status| self.client.explain(status))? {
             let Some(item) = response.item else { continue };
-            has_ended = match &item {
+            self.has_ended = match &item {
                 // Deltas have no position, so after a break they would not join those already relayed.
                 Item::Delta(_) if self.breaks > 0 => continue,
                 Item::Delta(_) => false,
@@ -78,7 +94,7 @@ impl Feed {
                 return Ok(());
             }
         }
-        if has_ended {
+        if self.has_ended {
             return Ok(());
         }
         Err(Problem::unavailable("the daemon stopped sending the run's events")

@@ -85,6 +85,10 @@ impl Agent {
             reasoning_chars: reply.reasoning.chars().count() as u64,
             reasoning_sha256: format!("{:x}", Sha256::digest(&reply.reasoning)),
         });
+        if self.conversation.unsent_pool().is_some() {
+            // The API's count of what no compaction can shorten, which can be twice the estimate.
+            self.compacted_tokens = reply.usage.hit + reply.usage.miss;
+        }
         let (mut missed, is_own) = (None, self.part.depth == 0);
         self.record(event, |conversation, tables| {
             if is_own {

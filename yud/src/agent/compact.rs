@@ -26,7 +26,8 @@ pub enum Fit {
 impl Agent {
     /// Compacting pays once the conversation is past the limit, and far larger than a compaction would leave it.
     pub(super) fn should_compact(&self) -> bool {
-        self.conversation.tokens() > self.desk.settings.compact_at_tokens.get().max(2 * self.compacted_tokens)
+        let limit = self.desk.settings.compact_at_tokens.get().max(2 * self.compacted_tokens);
+        self.conversation.can_shrink() && self.conversation.tokens() > limit
     }
 
     pub async fn compact(&mut self, fit: Fit) -> Result<(), Stop> {

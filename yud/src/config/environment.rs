@@ -66,7 +66,12 @@ impl Environment {
     /// What commands are given and what is stored. `keep` names variables that stay whatever they look like.
     #[must_use]
     pub fn without_secrets(&self, keep: &[String]) -> Self {
-        let stays = |name: &str, value| keep.iter().any(|kept| kept == name) || !looks_secret(name, value);
+        // A short key is a local server's placeholder, and could be part of any value.
+        let key = self.text("DEEPSEEK_API_KEY").filter(|key| key.len() >= 16);
+        let holds_key = |value: &OsStr| key.is_some_and(|key| value.to_string_lossy().contains(key));
+        let stays = |name: &str, value| {
+            keep.iter().any(|kept| kept == name) || !(looks_secret(name, value) || holds_key(value))
+        };
         self.iter().filter(|&(name, value)| stays(name, value)).collect()
     }
 }

@@ -104,6 +104,8 @@ impl Conversation {
     /// so only the first of them can have begun to write, and sub-agents, which work together.
     fn close_last_step(&mut self, tables: &Tables, messages: &[String]) -> store::Result<()> {
         for (answered, json) in messages.iter().rev().enumerate() {
+            // The API has not counted the last reply and its results as part of a request.
+            self.counted_bytes -= json.len();
             match parse(json)? {
                 Message::Tool { .. } => continue,
                 Message::Assistant { content, tool_calls, .. } if tool_calls.is_empty() => {

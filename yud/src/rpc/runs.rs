@@ -33,7 +33,7 @@ impl RunService for Service {
     }
 
     async fn resume(&self, request: Request<ResumeRequest>) -> Reply<ResumeResponse> {
-        Ok(Response::new(self.0.resume(request.into_inner()).await?))
+        Ok(Response::new(self.0.resume_in_order(request.into_inner()).await?))
     }
 
     async fn steer(&self, request: Request<SteerRequest>) -> Reply<SteerResponse> {

@@ -127,7 +127,7 @@ impl Runs {
             scratch,
         });
         let leftovers = scratch::prepare(&services.scratch)?;
-        services.recover().await?;
+        services.recover(&leftovers).await?;
         scratch::clear(leftovers);
         let (active, resuming, viewers, unstored) = Default::default();
         let runs =

@@ -123,6 +123,8 @@ CREATE TABLE turns (
     root BLOB NOT NULL,
     origin TEXT NOT NULL,
     began_ms INTEGER NOT NULL,
+    -- The id of the bytes that are being put at the path.
+    aim BLOB,
     PRIMARY KEY (run, path)
 ) STRICT, WITHOUT ROWID;
 

@@ -2,7 +2,7 @@
 
 use yu_proto::v1::Outcome;
 
-use super::{Result, Tables};
+use super::{Origin, Result, Tables};
 
 impl Tables<'_> {
     pub fn mark_transfer(&self, run: &str, task: &str) -> Result<()> {
@@ -21,8 +21,8 @@ impl Tables<'_> {
     pub fn moves(&self, task: &str) -> Result<Vec<String>> {
         let sql = "SELECT id FROM runs
             WHERE id = ?1 AND worktree IS NULL
-               OR target = ?1 AND (outcome = ?2 OR EXISTS (SELECT 1 FROM changes WHERE run = runs.id))
+               OR target = ?1 AND (outcome = ?2 OR EXISTS (SELECT 1 FROM changes WHERE run = runs.id AND origin != ?3))
             ORDER BY number";
-        self.all(sql, (task, Outcome::Done as i32), |row| Ok(row.get(0)?))
+        self.all(sql, (task, Outcome::Done as i32, Origin::Contested.name()), |row| Ok(row.get(0)?))
     }
 }

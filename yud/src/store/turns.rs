@@ -4,7 +4,9 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use super::snapshots::{origin, path};
+use git2::Oid;
+
+use super::snapshots::{oid, origin, path};
 use super::{Origin, Result, Tables, count, now_ms};
 
 pub struct OpenTurn {
@@ -13,6 +15,8 @@ pub struct OpenTurn {
     pub origin: Origin,
     /// The one file that it writes. `None` for a command, which may write any.
     pub path: Option<PathBuf>,
+    /// The bytes that it is putting there.
+    pub aim: Option<Oid>,
     pub began: SystemTime,
 }
 
@@ -21,6 +25,11 @@ impl Tables<'_> {
         let path = path.map(|path| path.as_os_str().as_bytes()).unwrap_or_default();
         let sql = "INSERT OR REPLACE INTO turns (run, path, root, origin, began_ms) VALUES (?, ?, ?, ?, ?)";
         self.execute(sql, (run, path, root.as_os_str().as_bytes(), origin.name(), now_ms())).map(drop)
+    }
+
+    pub fn aim_turn(&self, run: &str, path: &Path, blob: Oid) -> Result<()> {
+        let row = (blob.as_bytes(), run, path.as_os_str().as_bytes());
+        self.execute("UPDATE turns SET aim = ? WHERE run = ? AND path = ?", row).map(drop)
     }
 
     pub fn close_turn(&self, run: &str, path: Option<&Path>) -> Result<()> {
@@ -39,6 +48,7 @@ impl Tables<'_> {
                 root: path(row, "root")?,
                 origin: origin(row)?,
                 path: Some(path(row, "path")?).filter(|path| !path.as_os_str().is_empty()),
+                aim: row.get::<_, Option<Vec<u8>>>("aim")?.as_deref().map(oid).transpose()?,
                 began: SystemTime::UNIX_EPOCH + Duration::from_millis(count(row, "began_ms")?),
             })
         })

@@ -77,9 +77,11 @@ impl Changes {
 
     pub async fn commit(&self, files: &Files, edits: &[FileEdit]) -> store::Result<Result<(), Refusal>> {
         let paths: Vec<_> = edits.iter().map(|edit| edit.path.clone()).collect();
-        let (committed, changes) = self.tree.write(self.log.run(), &paths, || files.commit(edits)).await?;
+        let (run, aims) = (self.log.run(), edits.iter().filter_map(FileEdit::aim));
+        let commit = || self.tree.announce(run, aims).map(|()| files.commit(edits));
+        let (committed, changes) = self.tree.write(run, &paths, commit).await?;
         self.unreported.lock().extend(changes);
-        Ok(committed)
+        committed
     }
 
     /// Puts the changes since the last report in the log, and returns them.

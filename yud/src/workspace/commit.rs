@@ -7,6 +7,7 @@ use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::{FileExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
+use git2::{ObjectType, Oid};
 use parking_lot::Mutex;
 use rustix::fs::{self as at, AtFlags, Mode, OFlags, XattrFlags};
 
@@ -27,6 +28,13 @@ pub struct FileEdit {
     pub executable: bool,
     /// Whether the agent will know the whole of `after`.
     pub known: bool,
+}
+
+impl FileEdit {
+    /// The path with the id of its new bytes, if it gets any.
+    pub(super) fn aim(&self) -> Option<(&Path, Oid)> {
+        Some((&self.path, Oid::hash_object(ObjectType::Blob, self.after.as_ref()?).ok()?))
+    }
 }
 
 pub(super) fn commit(files: &Files, edits: &[FileEdit], umask: u32) -> Result<(), Refusal> {
@@ -187,7 +195,7 @@ impl Transaction<'_> {
     }
 
     fn temporary_name(&mut self, folder: &Path) -> OsString {
-        let name = OsString::from(format!(".yu-{:016x}.tmp", fastrand::u64(..)));
+        let name = new_temporary_name();
         self.litter.push((folder.join(&name), AtFlags::empty()));
         name
     }
@@ -215,6 +223,15 @@ impl Drop for Transaction<'_> {
             }
         }
     }
+}
+
+pub(super) fn new_temporary_name() -> OsString {
+    format!(".yu-{:016x}.tmp", fastrand::u64(..)).into()
+}
+
+pub(super) fn is_temporary_name(name: &OsStr) -> bool {
+    let digits = name.to_str().and_then(|name| name.strip_prefix(".yu-")?.strip_suffix(".tmp"));
+    digits.is_some_and(|digits| digits.len() == 16 && digits.bytes().all(|digit| digit.is_ascii_hexdigit()))
 }
 
 pub(super) fn split(path: &Path) -> io::Result<(&Path, &OsStr)> {

@@ -13,7 +13,8 @@ mod server;
 mod shell;
 mod variables;
 
-use std::io::ErrorKind;
+use std::fs::File;
+use std::io::{ErrorKind, Write};
 use std::os::fd::AsFd;
 use std::process::ExitCode;
 
@@ -52,15 +53,24 @@ fn connect() -> anyhow::Result<Peer> {
 
 fn watch_over(daemon: Peer) -> anyhow::Result<()> {
     let spec = prepare(&daemon).inspect_err(|error| refuse(&daemon, error))?;
+    let mut mark = hold_mark(&spec).inspect_err(|error| refuse(&daemon, error))?;
     let served = confine_and_serve(daemon, &spec);
-    // Only a daemon that was killed leaves the folder, and its successor reads this.
-    let _ = std::fs::write(spec.scratch.join(ENDED), "");
+    let _ = mark.write_all(ENDED.as_bytes());
     served
 }
 
-/// When the last process of the sandbox with this scratch folder ended.
+/// A file for the successor of a killed daemon: locked while the sandbox lives, and written as it ends.
+fn hold_mark(spec: &Spec) -> anyhow::Result<File> {
+    Folders::tmp_of(spec)?;
+    let mark = File::create(spec.scratch.join(ENDED))?;
+    mark.lock_shared()?;
+    Ok(mark)
+}
+
+/// Blocks until the last process of the sandbox with this scratch folder has ended, and tells when that was.
 pub fn ended_at(scratch: &std::path::Path) -> Option<std::time::SystemTime> {
-    scratch.join(ENDED).metadata().and_then(|metadata| metadata.modified()).ok()
+    let mark = File::options().append(true).open(scratch.join(ENDED)).ok()?;
+    mark.lock().and_then(|()| mark.metadata()).ok().filter(|mark| mark.len() > 0)?.modified().ok()
 }
 
 fn confine_and_serve(daemon: Peer, spec: &Spec) -> anyhow::Result<()> {

@@ -1,6 +1,7 @@
 //! Playing a run's changes onto a workspace, forwards or backwards, around whatever else has happened there.
 
 mod plan;
+mod rollback;
 mod swap;
 #[cfg(test)]
 mod tests;
@@ -98,6 +99,10 @@ impl Tree {
         let merge = |present: &dyn Fn(&Path) -> Option<Version>| {
             let plan = Plan::new(self, script, present)?;
             if plan.conflicts.is_empty() {
+                self.announce(
+                    run,
+                    plan.files.iter().filter_map(|(path, change)| Some((&**path, change.after?.blob))),
+                )?;
                 swap::carry_out(self, &plan)?;
             }
             Ok::<_, Problem>(plan)

@@ -16,7 +16,7 @@ use yu_proto::Problem;
 use super::plan::Plan;
 use crate::store::{Change, Version};
 use crate::workspace::Tree;
-use crate::workspace::commit::{copy_attributes, set_mode, split};
+use crate::workspace::commit::{copy_attributes, new_temporary_name, set_mode, split};
 use crate::workspace::tree::{examine, folder_mode};
 
 pub fn carry_out(tree: &Tree, plan: &Plan) -> Result<(), Problem> {
@@ -171,7 +171,7 @@ impl<'a> Swap<'a> {
         let lasts =
             |folder: &&Path| !self.plan.removes_folder(folder) && folder_mode(self.root(), folder).is_some();
         let folder = path.ancestors().skip(1).find(lasts).unwrap_or(Path::new(""));
-        let name = folder.join(format!(".yu-{:016x}.tmp", fastrand::u64(..)));
+        let name = folder.join(new_temporary_name());
         self.temporary.push(name.clone());
         name
     }

@@ -81,6 +81,10 @@ impl Folders {
         !self.known.is_empty()
     }
 
+    pub fn modes(&self) -> &HashMap<PathBuf, u32> {
+        &self.modes
+    }
+
     pub fn contains(&self, path: &Path) -> bool {
         self.known.contains_key(path)
     }

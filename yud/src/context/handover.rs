@@ -50,7 +50,8 @@ impl Handover {
 /// How many of the last messages must go so that about `share` of the bytes remain, and no call lacks its result.
 pub fn to_drop(messages: &[Message], share: f64) -> usize {
     let total: usize = messages.iter().map(Message::size).sum();
-    let (mut bytes, mut kept) = (0, 0);
+    // The opening message stays whatever its size: it holds the task.
+    let (mut bytes, mut kept) = (0, messages.len().min(1));
     for (index, message) in messages.iter().enumerate() {
         if bytes as f64 > total as f64 * share {
             break;
@@ -98,6 +99,7 @@ mod tests {
         assert_eq!(to_drop(&steps(&[100, 100, 100, 100]), 0.6), 4);
         assert_eq!(to_drop(&steps(&[10, 10, 9000]), 0.6), 2);
         assert_eq!(to_drop(&steps(&[9000]), 0.6), 2);
+        assert_eq!(to_drop(&steps(&[1]), 0.01), 2);
     }
 
     #[test]

@@ -95,7 +95,7 @@ impl<'a> Round<'a> {
     fn play(&mut self, rng: &mut Rng) -> u64 {
         let (mut kills, mut daemon) = (0, start_daemon(self.scene));
         while self.lanes.iter().any(|lane| !lane.has_ended) {
-            let sign = self.signs.recv_timeout(HANG).expect("the runs stand still");
+            let sign = self.signs.recv_timeout(HANG).unwrap();
             let odds = match &sign {
                 // These come again after every kill, and would otherwise draw most kills to themselves.
                 Sign::Event(_, event) if event["type"] == "resumed" => 20,

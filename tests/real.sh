@@ -48,6 +48,7 @@ install() {
     once conda conda_install "${from_conda[@]}"
     once npm npm install --silent --global --prefix "$tools/npm" "${from_npm[@]}"
     type podman runc >/dev/null 2>&1 || debian_install podman runc uidmap
+    type chromium >/dev/null 2>&1 || debian_install chromium
     find_rust_analyzer >/dev/null || debian_install rust-web-analyzer
     type -P systemd-analyze >/dev/null || debian_install systemd
     mkdir -p "$tools/rust/bin"

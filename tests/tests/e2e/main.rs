@@ -26,6 +26,8 @@ mod sessions;
 mod subagents;
 mod terminal;
 mod tools;
+mod top;
+mod trace;
 mod undo;
 mod upgrade;
 

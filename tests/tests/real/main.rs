@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, reason = "helpers are test code too")]
 
+mod browser;
 mod container;
 mod disk;
 mod gate;

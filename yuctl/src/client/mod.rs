@@ -4,6 +4,7 @@ mod calls;
 mod feed;
 pub mod launch;
 mod sessions;
+mod views;
 
 use std::error::Error as _;
 use std::io::{self, ErrorKind};

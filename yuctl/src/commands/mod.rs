@@ -18,6 +18,8 @@ mod session;
 mod stats;
 mod steer;
 mod tail;
+mod top;
+mod trace;
 mod trust;
 mod undo;
 
@@ -61,6 +63,10 @@ pub enum Command {
     Steer(steer::Steer),
     /// End a run and its commands
     Cancel(cancel::Cancel),
+    /// Show a run's requests, calls and verdict as a timeline, a record or a page
+    Trace(trace::Trace),
+    /// Watch runs, approvals, pools and spending on one screen
+    Top,
     /// Show what a run changed, as a patch
     Diff(diff::Diff),
     /// Revert what a run changed, around later edits; given again, restore it
@@ -112,6 +118,8 @@ impl Command {
             Self::Session(session) => session.execute(console).await,
             Self::Steer(steer) => steer.execute(console).await,
             Self::Cancel(cancel) => cancel.execute(console).await,
+            Self::Trace(trace) => trace.execute(console).await,
+            Self::Top => top::execute(console).await,
             Self::Diff(diff) => diff.execute(console).await,
             Self::Undo(run) => run.undo(console).await,
             Self::Apply(run) => run.apply(console).await,

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use yu_proto::Paths;
-use yu_proto::v1::{ListRunsRequest, Run, RunState};
+use yu_proto::v1::{ListRunsRequest, Run};
 
 use crate::client::Client;
 use crate::error::Result;
@@ -43,20 +43,9 @@ impl Ps {
 
 fn listing(runs: &[Run], now_ms: i64, width: usize) -> Vec<Line> {
     let row = |run: &Run| {
-        let state = match run.state() {
-            RunState::Running => Line::styled("running", theme::ACCENT),
-            RunState::Waiting => Line::styled("waiting", theme::WARN),
-            RunState::Queued => Line::styled("queued", theme::DIM),
-            RunState::Held => Line::styled("held", theme::DIM),
-            RunState::Parked => Line::styled("parked", theme::WARN),
-            RunState::Ended | RunState::Unspecified => {
-                let look = theme::outcome(run.outcome());
-                Line::styled(look.word, look.style)
-            }
-        };
         vec![
             Line::plain(&run.run),
-            state,
+            theme::state(run),
             Line::plain(&units::age(units::between(run.started_ms, now_ms))),
             Line::plain(&units::dollars(run.usage.unwrap_or_default().usd)),
             Line::plain(run.workspace.rsplit('/').next().unwrap_or_default()).clip(24),
@@ -68,7 +57,7 @@ fn listing(runs: &[Run], now_ms: i64, width: usize) -> Vec<Line> {
 
 #[cfg(test)]
 mod tests {
-    use yu_proto::v1::{Outcome, Usage};
+    use yu_proto::v1::{Outcome, RunState, Usage};
 
     use super::*;
     use crate::render::text::unstyled;

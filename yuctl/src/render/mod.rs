@@ -8,6 +8,8 @@ pub mod session;
 pub mod table;
 pub mod text;
 pub mod theme;
+pub mod top;
+pub mod trace;
 pub mod units;
 
 use text::Line;

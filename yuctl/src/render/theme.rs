@@ -1,7 +1,9 @@
 //! Colours and marks. Only the terminal's own palette is used, so they suit light and dark themes.
 
 use anstyle::{AnsiColor, Style};
-use yu_proto::v1::Outcome;
+use yu_proto::v1::{Outcome, Run, RunState};
+
+use super::text::Line;
 
 pub const PLAIN: Style = Style::new();
 pub const BOLD: Style = Style::new().bold();
@@ -29,4 +31,19 @@ pub fn outcome(outcome: Outcome) -> Look {
         Outcome::Unspecified => ("?", "ended", DIM),
     };
     Look { mark, word, style }
+}
+
+/// Where a run stands, or how it ended, in a word.
+pub fn state(run: &Run) -> Line {
+    match run.state() {
+        RunState::Running => Line::styled("running", ACCENT),
+        RunState::Waiting => Line::styled("waiting", WARN),
+        RunState::Queued => Line::styled("queued", DIM),
+        RunState::Held => Line::styled("held", DIM),
+        RunState::Parked => Line::styled("parked", WARN),
+        RunState::Ended | RunState::Unspecified => {
+            let look = outcome(run.outcome());
+            Line::styled(look.word, look.style)
+        }
+    }
 }

@@ -6,6 +6,7 @@ mod daemon;
 mod runs;
 mod sessions;
 mod stats;
+mod trace;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -20,6 +21,7 @@ use yu_proto::v1::daemon_service_server::DaemonServiceServer;
 use yu_proto::v1::run_service_server::RunServiceServer;
 use yu_proto::v1::session_service_server::SessionServiceServer;
 use yu_proto::v1::stats_service_server::StatsServiceServer;
+use yu_proto::v1::trace_service_server::TraceServiceServer;
 use yu_proto::{MAX_MESSAGE_BYTES, Paths, Problem};
 
 use crate::runs::Runs;
@@ -34,6 +36,7 @@ pub async fn serve(listener: UnixListener, paths: &Paths, runs: Arc<Runs>) -> an
         .add_service(ChangeServiceServer::new(changes::Service(Arc::clone(&runs))))
         .add_service(SessionServiceServer::new(sessions::Service(Arc::clone(&runs))))
         .add_service(StatsServiceServer::new(stats::Service(Arc::clone(&runs))))
+        .add_service(TraceServiceServer::new(trace::Service(Arc::clone(&runs))))
         .add_service(DaemonServiceServer::new(daemon::Service::new(paths, Arc::clone(&runs))))
         .add_service(
             RunServiceServer::new(runs::Service(Arc::clone(&runs)))

@@ -13,6 +13,7 @@ mod route;
 mod scratch;
 mod sessions;
 mod submit;
+mod trace;
 mod transfer;
 mod trust;
 mod unstored;

@@ -3,8 +3,8 @@
 mod children;
 mod reply;
 mod status;
-mod steps;
-mod summary;
+pub mod steps;
+pub mod summary;
 #[cfg(test)]
 mod tests;
 
@@ -17,9 +17,8 @@ use super::text::{Line, visible};
 use super::{Frame, Layout, Piece, Surface, approval, markdown, theme};
 use children::Children;
 use reply::Draft;
-use status::Status;
 
-pub use status::FRAME_MS;
+pub use status::{FRAME_MS, Status};
 
 /// The most that a one-line item takes, however wide the output is.
 const MAX_WIDTH: usize = 160;

@@ -144,7 +144,7 @@ impl Status {
         Some(Line::plain("… ").then(&self.activity()).clip(width))
     }
 
-    fn activity(&self) -> Line {
+    pub fn activity(&self) -> Line {
         let doing = |verb: &str, subject| Line::plain(verb).then(&Line::headline(subject, theme::PLAIN));
         match (self.calls.first(), &self.phase) {
             _ if self.cancelling => Line::styled(CANCELLING, theme::WARN),

@@ -138,7 +138,7 @@ pub fn verdict(check: &Check) -> String {
     }
 }
 
-fn check_look(check: &Check) -> Look {
+pub fn check_look(check: &Check) -> Look {
     let (mark, word, style) = match check.status() {
         CheckStatus::Passed => ("✓", "passed", theme::GOOD),
         CheckStatus::Failed => ("✗", "failed", theme::BAD),

@@ -55,6 +55,10 @@ impl Line {
         self
     }
 
+    pub fn spans(&self) -> impl Iterator<Item = (&str, Style)> {
+        self.0.iter().map(|(text, style)| (text.as_str(), *style))
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

@@ -1,0 +1,133 @@
+//! The whole terminal, borrowed, and handed back as it was.
+
+use std::io::{self, IsTerminal, Write};
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::process::{Signal, getpid, kill_process};
+use rustix::stdio::{stdin, stdout};
+use rustix::termios::{OptionalActions, Termios, tcgetattr, tcgetwinsize, tcsetattr};
+use tokio::net::unix::pipe;
+
+use super::input::{self, Input};
+use crate::render::Surface;
+use crate::render::text::{self, Line};
+use crate::render::top::Size;
+use crate::terminal::{Console, Screen};
+
+/// The alternate screen, with no cursor and no wrapping.
+const TAKE: &str = "\x1b[?1049h\x1b[?25l\x1b[?7l";
+const GIVE_BACK: &str = "\x1b[?7h\x1b[?25h\x1b[?1049l";
+
+pub struct Window {
+    keys: pipe::Receiver,
+    normal: Termios,
+    paint: fn(&[Line]) -> String,
+    size: Size,
+    /// Only rows that differ from these are written.
+    shown: Vec<Line>,
+}
+
+impl Window {
+    pub fn is_possible() -> bool {
+        let is_dumb = std::env::var_os("TERM").is_some_and(|name| name == "dumb");
+        io::stdin().is_terminal() && io::stdout().is_terminal() && !is_dumb
+    }
+
+    pub fn open(console: &Console) -> io::Result<Self> {
+        let keys = pipe::Receiver::from_owned_fd_unchecked(stdin().try_clone_to_owned()?)?;
+        let paint =
+            if Screen::new(console).layout().answer == Surface::Rich { text::styled } else { text::unstyled };
+        let normal = tcgetattr(stdin())?;
+        // Before the message of a panic is written, or it would vanish with the alternate screen.
+        let (report, modes) = (std::panic::take_hook(), normal.clone());
+        std::panic::set_hook(Box::new(move |panic| {
+            give_back(&modes);
+            report(panic);
+        }));
+        let window = Self { keys, normal, paint, size: Size::default(), shown: Vec::new() };
+        window.take()?;
+        Ok(window)
+    }
+
+    /// As of the last drawing, which is what the user sees.
+    pub fn size(&self) -> Size {
+        self.size
+    }
+
+    pub fn draw(&mut self, frame: impl FnOnce(Size) -> Vec<Line>) -> io::Result<()> {
+        self.size = match tcgetwinsize(stdout())? {
+            size if size.ws_col > 0 && size.ws_row > 0 => {
+                Size { columns: size.ws_col.into(), rows: size.ws_row.into() }
+            }
+            _ => Size { columns: 80, rows: 24 },
+        };
+        let lines = frame(self.size);
+        let changed = lines.iter().enumerate().filter(|(row, line)| self.shown.get(*row) != Some(line));
+        let rewrite = |(row, line): (usize, &Line)| {
+            format!("\x1b[{};1H\x1b[K{}", row + 1, (self.paint)(std::slice::from_ref(line)).trim_end())
+        };
+        write(&changed.map(rewrite).collect::<String>())?;
+        self.shown = lines;
+        Ok(())
+    }
+
+    /// Makes the next drawing a whole one.
+    pub fn forget(&mut self) {
+        self.shown.clear();
+    }
+
+    /// Returns when the shell brings the job back.
+    pub fn suspend(&mut self) -> io::Result<()> {
+        give_back(&self.normal);
+        kill_process(getpid(), Signal::STOP)?;
+        self.forget();
+        self.take()
+    }
+
+    /// Safe to cancel.
+    pub async fn read(&self) -> io::Result<Vec<Input>> {
+        let mut bytes = [0; 4096];
+        // The shell shares this descriptor, so it stays blocking, and is read only when a key is there.
+        let mut read =
+            || match poll(&mut [PollFd::new(&self.keys, PollFlags::IN)], Some(&Timespec::default()))? {
+                0 => Err(io::ErrorKind::WouldBlock.into()),
+                _ => Ok(rustix::io::read(&self.keys, &mut bytes)?),
+            };
+        loop {
+            self.keys.readable().await?;
+            match self.keys.try_io(&mut read) {
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
+                Ok(0) => return Err(io::ErrorKind::UnexpectedEof.into()),
+                length => return Ok(input::parse(&bytes[..length?])),
+            }
+        }
+    }
+
+    fn take(&self) -> io::Result<()> {
+        let mut raw = self.normal.clone();
+        raw.make_raw();
+        tcsetattr(stdin(), OptionalActions::Now, &raw)?;
+        write(TAKE)
+    }
+}
+
+impl Drop for Window {
+    fn drop(&mut self) {
+        if !std::thread::panicking() {
+            drop(std::panic::take_hook());
+            give_back(&self.normal);
+        }
+    }
+}
+
+/// A terminal that has hung up needs no repair.
+fn give_back(normal: &Termios) {
+    tcsetattr(stdin(), OptionalActions::Now, normal).ok();
+    write(GIVE_BACK).ok();
+}
+
+fn write(text: &str) -> io::Result<()> {
+    let mut out = io::stdout().lock();
+    out.write_all(text.as_bytes())?;
+    out.flush()
+}

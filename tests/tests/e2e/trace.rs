@@ -68,6 +68,16 @@ fn the_record_extends_the_events_and_holds_reasoning_only_when_asked() {
 }
 
 #[test]
+fn a_sub_agent_is_nested_with_its_own_reasoning() {
+    let scene = Scene::folder(PLAIN);
+    let parent = scene.script([Turn::call("subagent", json!({ "prompt": "Look around." }))]);
+    scene.fake.script("Look around.").end_with([Turn::read("a.txt").thinking(THOUGHT)]);
+    let run = run_id(scene.run(&parent).finish().exits(0));
+    let output = scene.yuctl(&["trace", &run, "--trace-reasoning"]).finish();
+    assert_holds(&output.exits(0).stdout, &["1 │ step 1", THOUGHT, "1 │   • read a.txt", "1 │ ✓ ended"]);
+}
+
+#[test]
 fn a_log_longer_than_a_page_is_traced_whole() {
     let scene = Scene::folder(PLAIN);
     let calls = (0..70).map(|number| Turn::read(&format!("{number}.txt"))).reduce(Turn::and);

@@ -6,7 +6,7 @@ use futures::{Stream, StreamExt, TryStreamExt, stream};
 use sha2::{Digest, Sha256};
 use yu_proto::Problem;
 use yu_proto::v1::event::Kind;
-use yu_proto::v1::{CatchUpRequest, Event, RunState, TraceRequest, TraceResponse};
+use yu_proto::v1::{CatchUpRequest, Event, Run, RunState, TraceRequest, TraceResponse};
 
 use super::Runs;
 use crate::context::parse;
@@ -25,7 +25,7 @@ impl Runs {
         if self.inbox().holds(&run.run) {
             run.set_state(RunState::Waiting);
         }
-        let thoughts = if request.reasoning { thoughts(&store, &run.session)? } else { HashMap::new() };
+        let thoughts = if request.reasoning { thoughts(&store, &run)? } else { HashMap::new() };
         let (events, mut run) = (stored_events(store, run.run.clone(), 0), Some(run));
         Ok(events.map_ok(move |event| {
             let reasoning = match &event.kind {
@@ -53,13 +53,16 @@ fn stored_events(store: Store, run: String, after_seq: u64) -> impl Stream<Item 
     stream::iter(pages).map_ok(|page| stream::iter(page).map(Ok)).try_flatten()
 }
 
-/// The reasoning in a session's messages, by the hash that a reply's event gives.
-fn thoughts(store: &Store, session: &str) -> store::Result<HashMap<String, String>> {
-    let (mut thoughts, mut number) = (HashMap::new(), 0);
-    while let Some((at, json)) = store.read(|tables| tables.message_after(session, number))? {
-        number = at;
-        if let Message::Assistant { reasoning_content, .. } = parse(&json)? {
-            thoughts.insert(format!("{:x}", Sha256::digest(&reasoning_content)), reasoning_content);
+/// The reasoning in the messages of a run's session and its sub-agents, by the hash that a reply's event gives.
+fn thoughts(store: &Store, run: &Run) -> store::Result<HashMap<String, String>> {
+    let mut thoughts = HashMap::new();
+    for session in store.read(|tables| tables.child_sessions(&run.run))?.iter().chain([&run.session]) {
+        let mut number = 0;
+        while let Some((at, json)) = store.read(|tables| tables.message_after(session, number))? {
+            number = at;
+            if let Message::Assistant { reasoning_content, .. } = parse(&json)? {
+                thoughts.insert(format!("{:x}", Sha256::digest(&reasoning_content)), reasoning_content);
+            }
         }
     }
     Ok(thoughts)

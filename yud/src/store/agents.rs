@@ -18,6 +18,10 @@ impl Tables<'_> {
         self.execute(sql, (id, run, now_ms(), parent)).map(drop)
     }
 
+    pub fn child_sessions(&self, run: &str) -> Result<Vec<String>> {
+        self.all("SELECT id FROM sessions WHERE run = ?", [run], |row| Ok(row.get(0)?))
+    }
+
     pub fn child_count(&self, run: &str) -> Result<u32> {
         Ok(self
             .first("SELECT count(*) FROM sessions WHERE run = ?", [run], |row| Ok(row.get(0)?))?

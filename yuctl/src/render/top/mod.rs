@@ -1,5 +1,6 @@
 //! All that the daemon is doing, on one screen: news and keys in, rows and orders out.
 
+mod activity;
 mod keys;
 mod opened;
 mod overview;
@@ -10,9 +11,9 @@ use std::collections::HashMap;
 
 use yu_proto::v1::{Approval, Event, Pool, Question, Run, RunState, Spending};
 
-use super::run::Status;
 use super::text::{Line, UNBOUNDED};
 use super::{approval, theme};
+use activity::Activity;
 use opened::Opened;
 
 pub use keys::{Key, Order};
@@ -42,8 +43,8 @@ pub struct Accounts {
 #[derive(Default)]
 pub struct Board {
     snapshot: Snapshot,
-    /// For each run that is at work: its last known event, and what it is doing.
-    statuses: HashMap<String, (u64, Status)>,
+    /// Of each run that is at work.
+    activities: HashMap<String, Activity>,
     /// By id, so that a key never meets another run because the list has moved.
     selected: Option<String>,
     opened: Option<Opened>,
@@ -70,10 +71,10 @@ impl Board {
     pub fn update(&mut self, mut snapshot: Snapshot) {
         // Active runs keep their places, and the latest to have started leads the ended ones.
         snapshot.runs.sort_by_key(|run| (run.state() == RunState::Ended).then_some(-run.started_ms));
-        let mut known = std::mem::take(&mut self.statuses);
+        let mut known = std::mem::take(&mut self.activities);
         let working =
             snapshot.runs.iter().filter(|run| matches!(run.state(), RunState::Running | RunState::Waiting));
-        self.statuses =
+        self.activities =
             working.map(|run| (run.run.clone(), known.remove(&run.run).unwrap_or_default())).collect();
         (self.snapshot, self.trouble) = (snapshot, None);
         if self.position().is_none() {
@@ -90,7 +91,7 @@ impl Board {
     /// For each run whose events are wanted, the last one that is known.
     pub fn cursors(&self) -> HashMap<String, u64> {
         let mut cursors: HashMap<_, _> =
-            self.statuses.iter().map(|(run, (seq, _))| (run.clone(), *seq)).collect();
+            self.activities.iter().map(|(run, activity)| (run.clone(), activity.seq)).collect();
         if let Some(opened) = &self.opened {
             let seq = cursors.entry(opened.run.clone()).or_insert(u64::MAX);
             *seq = opened.seq().min(*seq);
@@ -100,10 +101,10 @@ impl Board {
 
     /// Each reader takes an event only if it is the next that it needs.
     pub fn event(&mut self, event: Event) {
-        if let Some((seq, status)) = self.statuses.get_mut(&event.run).filter(|(seq, _)| seq + 1 == event.seq)
+        if let Some(activity) =
+            self.activities.get_mut(&event.run).filter(|activity| activity.seq + 1 == event.seq)
         {
-            *seq = event.seq;
-            event.kind.iter().for_each(|kind| status.event(kind, event.time_ms));
+            activity.event(&event);
         }
         if let Some(opened) = self.opened.as_mut().filter(|opened| opened.awaits(&event)) {
             opened.add(event);
@@ -131,13 +132,13 @@ impl Board {
     /// Exactly as many lines as the screen has rows.
     pub fn frame(&mut self, now_ms: i64, screen: Size) -> Vec<Line> {
         let size = body_size(screen);
-        let is_live = self.opened.as_ref().is_some_and(|opened| self.statuses.contains_key(&opened.run));
+        let is_live = self.opened.as_ref().is_some_and(|opened| self.activities.contains_key(&opened.run));
         let mut body = match (&self.dialog, &mut self.opened) {
             (Some(Dialog::Question { run, question, top }), _) => {
                 question_lines(run, question, size).into_iter().skip(*top).collect()
             }
             (_, Some(opened)) => opened.body(is_live.then_some(now_ms), size),
-            (_, None) => overview::body(self, self.position(), now_ms, size),
+            (_, None) => overview::body(self, self.selected.as_deref(), now_ms, size),
         };
         body.resize(size.rows, Line::default());
         let title = match &self.trouble {

@@ -2,6 +2,7 @@
 
 use yu_proto::v1::{Approval, Pool, Run, RunState};
 
+use super::activity::Agent;
 use super::{Accounts, Board, Size, Snapshot};
 use crate::render::text::Line;
 use crate::render::{table, theme, units};
@@ -17,6 +18,11 @@ const POOL_ID_CHARS: usize = 10;
 /// What a run is doing may take one column in this many, so that its task has room.
 const DOING_SHARE: usize = 5;
 const PROJECT_WIDTH: usize = 16;
+
+enum Worker<'a> {
+    Run(&'a Run),
+    Agent(&'a Agent),
+}
 
 pub fn title(snapshot: &Snapshot) -> Line {
     let active = snapshot.runs.iter().filter(|run| run.state() != RunState::Ended).count();
@@ -38,7 +44,7 @@ pub fn title(snapshot: &Snapshot) -> Line {
     title.with(&spent, theme::PLAIN)
 }
 
-pub fn body(board: &Board, selected: Option<usize>, now_ms: i64, size: Size) -> Vec<Line> {
+pub fn body(board: &Board, selected: Option<&str>, now_ms: i64, size: Size) -> Vec<Line> {
     let Snapshot { runs, approvals, accounts } = &board.snapshot;
     let side = Size { rows: size.rows / SIDE_SHARE, ..size };
     let approvals = section(&["RUN", "ASKS FOR", "COMMAND"], approvals, None, side, approval);
@@ -46,9 +52,26 @@ pub fn body(board: &Board, selected: Option<usize>, now_ms: i64, size: Size) -> 
     let pools = section(&header, &accounts.pools, None, side, |row| pool(row, now_ms));
     let rest = Size { rows: size.rows.saturating_sub(approvals.len() + pools.len() + TABLE_CHROME), ..size };
     let header = fitting(RUN_HEADER, size.columns);
-    let runs = match runs.as_slice() {
+    let mut workers = Vec::new();
+    for run in runs {
+        workers.push(Worker::Run(run));
+        workers.extend(
+            board
+                .activities
+                .get(&run.run)
+                .into_iter()
+                .flat_map(|activity| &activity.agents)
+                .map(Worker::Agent),
+        );
+    }
+    let selected =
+        workers.iter().position(|worker| matches!(worker, Worker::Run(run) if selected == Some(&run.run)));
+    let runs = match workers.as_slice() {
         [] => vec![Line::default(), Line::spaces(MARGIN).with("No runs yet.", theme::DIM)],
-        runs => section(&header, runs, selected, rest, |row| run(board, row, now_ms, size.columns)),
+        workers => section(&header, workers, selected, rest, |worker| match worker {
+            Worker::Run(row) => run(board, row, now_ms, size.columns),
+            Worker::Agent(row) => agent(row, now_ms, size.columns),
+        }),
     };
     [approvals, runs, pools].concat()
 }
@@ -91,8 +114,8 @@ fn approval(waiting: &Approval) -> Vec<Line> {
 }
 
 fn run(board: &Board, run: &Run, now_ms: i64, width: usize) -> Vec<Line> {
-    let doing = match (run.state(), board.statuses.get(&run.run)) {
-        (RunState::Running, Some((_, status))) => status.activity(),
+    let doing = match (run.state(), board.activities.get(&run.run)) {
+        (RunState::Running, Some(activity)) => activity.status.activity(),
         (RunState::Waiting, _) => Line::styled("Asking", theme::WARN),
         _ => Line::default(),
     };
@@ -105,6 +128,20 @@ fn run(board: &Board, run: &Run, now_ms: i64, width: usize) -> Vec<Line> {
         project(&run.workspace),
         doing.clip(width / DOING_SHARE),
         Line::headline(&run.title, theme::PLAIN),
+    ];
+    fitting(cells, width)
+}
+
+fn agent(agent: &Agent, now_ms: i64, width: usize) -> Vec<Line> {
+    let cells = [
+        Line::styled(&format!("└ {}", agent.path), theme::DIM),
+        Line::styled(&agent.started.agent_type, theme::DIM).clip(PROJECT_WIDTH),
+        Line::plain(&units::age(units::between(agent.started_ms, now_ms))),
+        Line::plain(&agent.steps.to_string()),
+        Line::plain(&units::dollars(agent.usd)),
+        Line::default(),
+        agent.status.activity().clip(width / DOING_SHARE),
+        Line::headline(&agent.started.task, theme::DIM),
     ];
     fitting(cells, width)
 }

@@ -55,7 +55,7 @@ fn replay(board: &mut Board) {
     for (seq, kind) in
         (1..).zip([Kind::Started(started)].into_iter().chain(notes).chain([Kind::ToolCall(call)]))
     {
-        board.event(Event { run: "busy01".into(), seq, time_ms: 0, kind: Some(kind) });
+        board.event(Event { run: "busy01".into(), seq, kind: Some(kind), ..Event::default() });
     }
 }
 
@@ -88,6 +88,34 @@ fn an_opened_run_is_read_from_its_start_follows_its_end_and_scrolls() {
     let end = shown(&mut board);
     board.press(Key::Home, SCREEN);
     insta::assert_snapshot!(end + &shown(&mut board));
+}
+
+#[test]
+fn sub_agents_at_work_are_listed_under_their_run() {
+    let began =
+        |task: &str| Kind::AgentStarted(AgentStarted { agent_type: "search".into(), task: task.into() });
+    let kinds = [
+        ("1", began("Find the parser")),
+        ("2", began("Has ended")),
+        ("3", began("Find the lexer")),
+        ("1.4", began("Read it")),
+        (
+            "1.4",
+            Kind::Reply(Reply {
+                step: 2,
+                usage: Some(Usage { usd: 0.001, ..Usage::default() }),
+                ..Reply::default()
+            }),
+        ),
+        ("3", Kind::ToolCall(ToolCall { tool: "grep".into(), subject: "lex".into(), ..ToolCall::default() })),
+        ("2", Kind::AgentEnded(AgentEnded::default())),
+    ];
+    let mut board = board(Snapshot { approvals: Vec::new(), ..snapshot("") });
+    for (seq, (agent, kind)) in (1..).zip(kinds) {
+        board.event(Event { run: "busy01".into(), seq, time_ms: 0, agent: agent.into(), kind: Some(kind) });
+    }
+    press(&mut board, "j");
+    insta::assert_snapshot!(shown(&mut board));
 }
 
 #[test]

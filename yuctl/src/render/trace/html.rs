@@ -49,7 +49,7 @@ fn item(row: &Row) -> String {
         whole => format!("<details open><summary>{head}</summary>{whole}</details>"),
     };
     let (seq, time, depth) = (row.entry.event.seq, units::duration(row.entry.run_elapsed_ms), row.depth);
-    let class = if row.entry.context.is_some() { r#" class="step""# } else { "" };
+    let class = if row.entry.context.is_some() && depth == 0 { r#" class="step""# } else { "" };
     format!("<li id=\"e{seq}\"{class}><time>{time}</time><div style=\"--depth:{depth}\">{body}</div></li>\n")
 }
 

@@ -33,8 +33,8 @@ const PANELS: [Panel; 3] = [
 
 struct Column {
     seq: u64,
-    /// Absent for a compaction.
-    step: Option<u32>,
+    /// Such as "7", or "1.2:7" for a sub-agent's. Absent for a compaction.
+    step: Option<String>,
     usage: Usage,
 }
 
@@ -58,7 +58,7 @@ pub fn plot(timeline: &Timeline) -> String {
     for (index, column) in columns.iter().enumerate() {
         let left = index as f64 * pitch;
         svg += &bars(column, &peaks, left, pitch);
-        if let Some(step) = column.step.filter(|_| (index + 1) % every == 0) {
+        if let Some(step) = column.step.as_deref().map(escape).filter(|_| (index + 1) % every == 0) {
             let (x, y) = (left + pitch / 2.0, floor + AXIS_HEIGHT - 4);
             svg += &format!(r#"<text x="{x:.3}%" y="{y}" text-anchor="middle" class="dim">{step}</text>"#);
         }
@@ -69,7 +69,14 @@ pub fn plot(timeline: &Timeline) -> String {
 fn columns(timeline: &Timeline) -> Vec<Column> {
     let events = timeline.entries.iter().map(|entry| &entry.event);
     let columns = events.filter_map(|event| match event.kind.as_ref()? {
-        Kind::Reply(reply) => Some(Column { seq: event.seq, step: Some(reply.step), usage: reply.usage? }),
+        Kind::Reply(reply) => {
+            let colon = if event.agent.is_empty() { "" } else { ":" };
+            Some(Column {
+                seq: event.seq,
+                step: Some(format!("{}{colon}{}", event.agent, reply.step)),
+                usage: reply.usage?,
+            })
+        }
         Kind::Compaction(compaction) => Some(Column { seq: event.seq, step: None, usage: compaction.usage? }),
         _ => None,
     });
@@ -90,8 +97,8 @@ fn frame(panel: &Panel, peak: f64, top: usize) -> String {
 
 /// One request in every panel. Pointing at it gives its figures, and a click its row.
 fn bars(column: &Column, peaks: &[f64], left: f64, pitch: f64) -> String {
-    let Column { seq, step, usage } = *column;
-    let name = step.map_or("compaction".into(), |step| format!("step {step}"));
+    let Column { seq, usage, .. } = *column;
+    let name = column.step.as_ref().map_or("compaction".into(), |step| format!("step {step}"));
     let title = escape(&format!("{name} · {} · {}", rows::tokens(usage), units::dollars(usage.usd)));
     let full = PANEL_HEIGHT * PANELS.len();
     let mut link = format!(

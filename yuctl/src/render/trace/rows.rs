@@ -26,7 +26,7 @@ pub struct Row<'a> {
 }
 
 pub fn rows(timeline: &Timeline) -> impl Iterator<Item = Row<'_>> {
-    timeline.entries.iter().filter_map(|entry| row(timeline, entry))
+    timeline.entries.iter().filter_map(|entry| row(timeline, entry)).map(Row::nested)
 }
 
 /// Which run this is.
@@ -75,6 +75,19 @@ fn row<'a>(timeline: &'a Timeline, entry: &'a Entry) -> Option<Row<'a>> {
         }
         Kind::Held(held) => {
             row("·", theme::DIM, "held", "").noting(&[format!("until {}", held.until)]).outermost()
+        }
+        Kind::Routed(routed) => {
+            row("·", theme::DIM, "routed", &format!("to {}: {}", routed.agent_type, routed.reason))
+                .noting(&[&routed.model, &routed.effort, &routed.model_reason])
+                .outermost()
+        }
+        Kind::AgentStarted(started) => {
+            row("›", theme::ACCENT, &started.agent_type, &started.task).quoting(&started.task).outermost()
+        }
+        Kind::AgentEnded(ended) => {
+            let (mark, style) = if ended.ok { ("✓", theme::GOOD) } else { ("✗", theme::BAD) };
+            let figures = [units::count(ended.steps as usize, "step"), latency(ended.elapsed_ms)];
+            row(mark, style, "ended", &ended.summary).noting(&figures).quoting(&ended.summary).outermost()
         }
         Kind::Steered(steered) => {
             row("›", theme::ACCENT, "steered", &steered.text).quoting(&steered.text).outermost()
@@ -173,6 +186,18 @@ impl<'a> Row<'a> {
     /// It is no part of a step.
     fn outermost(self) -> Self {
         Self { depth: self.depth - 1, ..self }
+    }
+
+    /// Sub-agents' rows interleave, so each names its agent.
+    fn nested(self) -> Self {
+        let agent = &self.entry.event.agent;
+        if agent.is_empty() {
+            return self;
+        }
+        let margin =
+            Line::styled(&format!("{agent} │ "), theme::DIM).then(&Line::spaces(self.depth * super::INDENT));
+        let brief = self.brief.iter().map(|line| Line::spaces(margin.width()).then(line)).collect();
+        Self { depth: agent.split('.').count() + 1, head: margin.then(&self.head), brief, ..self }
     }
 
     fn noting(self, figures: &[impl AsRef<str>]) -> Self {

@@ -5,8 +5,12 @@ use yu_proto::v1::*;
 use super::*;
 use crate::render::text::unstyled;
 
-/// Its events are half a second apart.
 fn timeline(state: RunState, kinds: Vec<Kind>) -> Timeline {
+    timeline_of_agents(state, kinds.into_iter().map(|kind| ("", kind)).collect())
+}
+
+/// Its events are half a second apart.
+fn timeline_of_agents(state: RunState, kinds: Vec<(&str, Kind)>) -> Timeline {
     let (run, session, workspace) = ("k3f9a2".into(), "s81b".into(), "/home/ada/app".into());
     let run = Run {
         run,
@@ -18,8 +22,14 @@ fn timeline(state: RunState, kinds: Vec<Kind>) -> Timeline {
         ..Run::default()
     };
     let mut timeline = Timeline::default();
-    for (seq, kind) in (1..).zip(kinds) {
-        let event = Event { run: run.run.clone(), seq, time_ms: 500 * seq as i64, kind: Some(kind) };
+    for (seq, (agent, kind)) in (1..).zip(kinds) {
+        let event = Event {
+            run: run.run.clone(),
+            seq,
+            time_ms: 500 * seq as i64,
+            agent: agent.into(),
+            kind: Some(kind),
+        };
         timeline.add(TraceResponse { run: Some(run.clone()), event: Some(event), reasoning: None });
     }
     timeline
@@ -131,6 +141,27 @@ fn the_listing_has_a_line_for_each_thing_that_happened() {
 fn an_interrupted_run_shows_what_never_ended() {
     let timeline = timeline(RunState::Parked, vec![started("Fix it"), reply(1, "Done.", 0, 10), checking()]);
     insta::assert_snapshot!(unstyled(&listing(&timeline, 90)));
+}
+
+#[test]
+fn sub_agents_are_nested_and_keep_their_own_calls_and_contexts() {
+    let began =
+        |task: &str| Kind::AgentStarted(AgentStarted { agent_type: "search".into(), task: task.into() });
+    let ended = AgentEnded { ok: true, summary: "In a.rs".into(), steps: 1, elapsed_ms: 2000 };
+    let kinds = vec![
+        ("", started("Fix it")),
+        ("", reply(1, "", 0, 4000)),
+        ("", call("a", "the parent's")),
+        ("1", began("Find the parser")),
+        ("1", reply(1, "Looking.", 4000, 200)),
+        ("1", call("a", "the child's")),
+        ("1.2", began("Read it")),
+        ("1", result("a", "", 7)),
+        ("1", Kind::AgentEnded(ended)),
+        ("", result("a", "", 3000)),
+        ("", reply(2, "", 4000, 100)),
+    ];
+    insta::assert_snapshot!(unstyled(&listing(&timeline_of_agents(RunState::Running, kinds), 100)));
 }
 
 #[test]

@@ -15,7 +15,8 @@ const SCHEMA_VERSION: u32 = 1;
 pub struct Timeline {
     pub run: Run,
     pub entries: Vec<Entry>,
-    thread: Thread,
+    /// By agent.
+    threads: HashMap<String, Thread>,
 }
 
 /// Where a conversation stands.
@@ -45,7 +46,7 @@ pub struct Entry {
 #[derive(Clone, Copy, Default, Serialize)]
 pub struct Context {
     pub context_tokens: u64,
-    /// Since the request before; negative after a compaction.
+    /// Since the same agent's request before; negative after a compaction.
     pub context_growth: i64,
 }
 
@@ -64,7 +65,7 @@ impl Timeline {
         }
         let Some(event) = response.event else { return };
         let started_ms = self.entries.first().map_or(event.time_ms, |first| first.event.time_ms);
-        let thread = &mut self.thread;
+        let thread = self.threads.entry(event.agent.clone()).or_default();
         let (mut context, mut call) = (None, None);
         match &event.kind {
             Some(Kind::Reply(reply)) => {

@@ -1,4 +1,4 @@
-//! Reads the command line, on which `run` may be left out.
+//! Reads the command line, on which `run` and `chat` may be left out.
 
 use std::ffi::{OsStr, OsString};
 
@@ -8,10 +8,11 @@ use unicode_width::UnicodeWidthChar;
 
 use crate::commands::Command;
 use crate::render::text::visible;
-use crate::terminal::Format;
+use crate::terminal::{Format, Keyboard};
 
 const EXAMPLES: &str = "\
 Examples:
+  yuctl                                  On a terminal, the same as `yuctl chat`
   yuctl \"fix the failing test\"           The same as `yuctl run`
   yuctl run --detach --task-file job.md  Start a run and leave it going
   yuctl tail RUN                         Watch it, from any terminal";
@@ -32,13 +33,19 @@ impl Cli {
         if self.json { Format::Json } else { Format::Text }
     }
 
-    /// Without a command, the words are `run`'s. The task must then be plainly one, because a
-    /// mistyped command must not spend money.
+    /// Without a command, flags alone are `chat`'s on a terminal, and other words are `run`'s.
+    /// The task must then be plainly one, because a mistyped command must not spend money.
     pub fn parse_words(mut words: Vec<OsString>) -> Result<Self, clap::Error> {
         let error = match Self::try_parse_from(&words) {
             Err(error) if error.use_stderr() => error,
             parsed => return parsed,
         };
+        let chat = words.iter().take(1).cloned().chain(["chat".into()]).chain(words.iter().skip(1).cloned());
+        if Keyboard::is_present()
+            && let Ok(cli @ Self { json: false, .. }) = Self::try_parse_from(chat)
+        {
+            return Ok(cli);
+        }
         match words.iter().skip(1).find(|word| *word != "--json") {
             None => return Err(error),
             Some(word) if Self::command().find_subcommand(word).is_some() || word == "help" => {
@@ -78,14 +85,20 @@ fn expect_phrase(argument: &OsStr) -> Result<(), clap::Error> {
 /// Looks one level down too, so that `stauts` finds `daemon status`.
 fn nearest_command(word: &str) -> Option<String> {
     let cli = Cli::command();
-    let word = word.to_lowercase();
     let names = cli.get_subcommands().flat_map(|command| {
         let name = command.get_name();
         let inner = command.get_subcommands().map(clap::Command::get_name);
         std::iter::once((name, name.to_owned()))
             .chain(inner.map(move |inner| (inner, format!("{name} {inner}"))))
     });
+    nearest(word, names)
+}
+
+/// The value whose name is most like `word`, unless none is much like it.
+pub fn nearest<'a, T>(word: &str, names: impl IntoIterator<Item = (&'a str, T)>) -> Option<T> {
+    let word = word.to_lowercase();
     names
+        .into_iter()
         .map(|(name, full)| (strsim::normalized_damerau_levenshtein(name, &word), full))
         .filter(|(likeness, _)| *likeness >= 0.5)
         .max_by(|a, b| a.0.total_cmp(&b.0))

@@ -7,6 +7,7 @@ mod agents;
 mod api;
 mod approvals;
 mod bad_input;
+mod chat;
 mod commands;
 mod crashes;
 mod daemon;

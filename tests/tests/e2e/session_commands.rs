@@ -47,7 +47,7 @@ fn search_finds_chinese_words_and_takes_any_text_literally() {
         ("错误\u{3000}修复", &[&chinese]),
         ("修复 done", &[]),
         ("Élan ПРИВЕТ", &[&chinese]),
-        ("task", &[&signs, &chinese]),
+        ("number", &[&signs, &chinese]),
         ("it's \"done\";", &[&signs]),
         ("% _ \\ NEAR(x* --flag 100", &[&signs]),
         ("' OR 1=1 --", &[]),

@@ -9,7 +9,7 @@ use yu_proto::v1::event::Kind;
 use yu_proto::v1::session_service_client::SessionServiceClient;
 use yu_proto::v1::watch_response::Item;
 use yu_proto::v1::{
-    GetSessionRequest, ListRunsRequest, ListSessionsRequest, Remark, ResumeRequest, Run, Session,
+    GetSessionRequest, ListRunsRequest, ListSessionsRequest, Remark, ResumeRequest, Run, RunState, Session,
     WatchSessionRequest, WatchSessionResponse,
 };
 use yu_proto::{MAX_MESSAGE_BYTES, Problem};
@@ -35,6 +35,15 @@ impl Client {
         let get = |client: Self, request| async move { client.sessions().get_session(request).await };
         let response = self.call(GetSessionRequest { session: session.into() }, get).await?;
         Ok((response.session.unwrap_or_default(), response.remarks))
+    }
+
+    /// Without what was said in the active runs, which a feed tells from their start.
+    pub async fn settled_session(&mut self, session: &str) -> Result<(Session, Vec<Remark>), Problem> {
+        let (session, mut remarks) = self.session(session).await?;
+        let mut active = self.runs_of(&session.session, 0).await?;
+        active.retain(|run| run.state() != RunState::Parked);
+        remarks.retain(|remark| active.iter().all(|run| run.run != remark.run));
+        Ok((session, remarks))
     }
 
     /// The session's active runs and those among the `ended` newest of all, oldest first.
@@ -79,7 +88,6 @@ impl SessionFeed {
     }
 
     /// Names a run that was just started, perhaps on a daemon that the feed has yet to find.
-    #[expect(dead_code, reason = "only a viewer that submits needs it")]
     pub fn expect(&self, run: &str) {
         self.submitted.send_replace(run.into());
     }

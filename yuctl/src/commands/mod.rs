@@ -3,6 +3,7 @@
 mod agents;
 mod approvals;
 mod cancel;
+mod chat;
 mod config;
 mod daemon;
 mod diff;
@@ -50,6 +51,8 @@ pub enum Command {
     Route(route::Route),
     /// List the agent types
     Agents,
+    /// Talk with the agent, one message after another
+    Chat(chat::Chat),
     /// List the runs that are active
     Ps(ps::Ps),
     /// Show a run from its start, and follow it to its end
@@ -112,6 +115,7 @@ impl Command {
             Self::Doc(run) => run.execute_as("doc", console).await,
             Self::Route(route) => route.execute(console).await,
             Self::Agents => agents::execute(console).await,
+            Self::Chat(chat) => chat.execute(console).await,
             Self::Ps(ps) => ps.execute(console).await,
             Self::Tail(tail) => tail.execute(console).await,
             Self::Resume(resume) => resume.execute(console).await,

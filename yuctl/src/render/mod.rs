@@ -12,6 +12,8 @@ pub mod top;
 pub mod trace;
 pub mod units;
 
+use yu_proto::Problem;
+
 use text::Line;
 
 /// What a stream leads to.
@@ -51,4 +53,12 @@ pub enum Piece {
     Answer(Line),
     /// For standard output as it is. It has been through `text::visible`, and may end in mid-line.
     Verbatim(String),
+}
+
+pub fn problem(problem: &Problem, width: usize) -> Vec<Line> {
+    let labelled =
+        |label, style, text| text::hang(&Line::styled(label, style), Line::each(text, theme::PLAIN), width);
+    let mut lines = labelled("error: ", theme::BAD.bold(), &problem.cause);
+    lines.extend(problem.hint.iter().flat_map(|hint| labelled("hint: ", theme::ACCENT.bold(), hint)));
+    lines
 }

@@ -1,5 +1,6 @@
 //! The standard streams: what each can show, and the only code that writes to them.
 
+mod editor;
 mod keyboard;
 mod screen;
 mod secret;
@@ -14,8 +15,9 @@ use yu_proto::Problem;
 
 use crate::error::{Error, Result};
 use crate::render::text::{self, Line, UNBOUNDED};
-use crate::render::{Surface, theme};
+use crate::render::{self, Surface, theme};
 
+pub use editor::{Editor, Input, Situation};
 pub use keyboard::Keyboard;
 pub use screen::Screen;
 pub use secret::read_secret;
@@ -88,13 +90,7 @@ impl Console {
     }
 
     pub fn problem(&self, problem: &Problem) {
-        let labelled = |label, style, text| {
-            let lines = Line::each(text, theme::PLAIN);
-            text::hang(&Line::styled(label, style), lines, UNBOUNDED)
-        };
-        let mut lines = labelled("error: ", theme::BAD.bold(), &problem.cause);
-        lines.extend(problem.hint.iter().flat_map(|hint| labelled("hint: ", theme::ACCENT.bold(), hint)));
-        self.tell(&lines);
+        self.tell(&render::problem(problem, UNBOUNDED));
     }
 
     /// Writes to standard error, also under `--json`.

@@ -26,10 +26,10 @@ pub struct Run {
     pub task: task::Task,
     /// Work as if started in this folder
     #[arg(long, value_name = "DIR")]
-    workspace: Option<PathBuf>,
+    pub workspace: Option<PathBuf>,
     /// Print the run's id and leave it going
     #[arg(long)]
-    detach: bool,
+    pub detach: bool,
     /// Go on with this project's most recent conversation
     #[arg(long = "continue", short = 'c')]
     latest: bool,
@@ -37,7 +37,7 @@ pub struct Run {
     #[arg(long, value_name = "ID", conflicts_with = "latest", value_parser = NonEmptyStringValueParser::new())]
     pub session: Option<String>,
     #[command(flatten)]
-    options: Options,
+    pub options: Options,
 }
 
 impl Run {
@@ -91,7 +91,7 @@ pub fn leave_going(first: &Event, console: &Console) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-async fn submit(client: &mut Client, request: SubmitRequest) -> Result<Event, Problem> {
+pub async fn submit(client: &mut Client, request: SubmitRequest) -> Result<Event, Problem> {
     let response =
         client.call(request, |client, request| async move { client.runs().submit(request).await }).await?;
     response.started.ok_or_else(|| Problem::internal("the daemon accepted the task but named no run"))

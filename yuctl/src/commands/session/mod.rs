@@ -10,11 +10,12 @@ use clap::builder::NonEmptyStringValueParser;
 use yu_proto::Paths;
 use yu_proto::v1::{DeleteSessionRequest, ForkSessionRequest};
 
+use super::chat::Chat;
 use super::run::Run;
 use crate::client::Client;
 use crate::error::Result;
 use crate::render::text::Line;
-use crate::terminal::Console;
+use crate::terminal::{Console, Keyboard};
 
 #[derive(Debug, PartialEq, clap::Subcommand)]
 pub enum Session {
@@ -81,8 +82,12 @@ impl Session {
 
 impl Resume {
     async fn execute(self, console: &Console) -> Result<ExitCode> {
-        let mut run = self.run;
-        run.session = Some(self.session.id);
+        let (mut run, session) = (self.run, Some(self.session.id));
+        if run.task.is_absent() && !run.detach && Keyboard::is_present() {
+            let Run { workspace, options, .. } = run;
+            return Chat { workspace, latest: false, session, options }.execute(console).await;
+        }
+        run.session = session;
         run.execute(console).await
     }
 }

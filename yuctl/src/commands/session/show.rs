@@ -1,6 +1,6 @@
 //! `yuctl session show`
 
-use yu_proto::v1::{RunState, WatchSessionRequest};
+use yu_proto::v1::WatchSessionRequest;
 
 use crate::error::Result;
 use crate::follow::follow_session;
@@ -20,18 +20,13 @@ pub struct Show {
 impl Show {
     pub async fn execute(self, console: &Console) -> Result<()> {
         let mut client = super::connect().await?;
-        let mut live = None;
-        if self.follow {
+        let (live, (found, remarks)) = if self.follow {
             let request = WatchSessionRequest { session: self.session.id.clone(), ..Default::default() };
-            live = Some((client.clone().watch_session(request).await?, Interrupts::listen()?));
-        }
-        let (found, mut remarks) = client.session(&self.session.id).await?;
-        if self.follow {
-            // The feed tells an active run from its start.
-            let mut active = client.runs_of(&found.session, 0).await?;
-            active.retain(|run| run.state() != RunState::Parked);
-            remarks.retain(|remark| active.iter().all(|run| run.run != remark.run));
-        }
+            let live = (client.clone().watch_session(request).await?, Interrupts::listen()?);
+            (Some(live), client.settled_session(&self.session.id).await?)
+        } else {
+            (None, client.session(&self.session.id).await?)
+        };
         console.show(&found, || session::heading(&found, console.width()))?;
         console.show_all(&remarks, || session::conversation(&remarks, console.width()))?;
         let Some((feed, interrupts)) = live else { return Ok(()) };

@@ -32,6 +32,17 @@ impl std::ops::AddAssign for v1::Usage {
     }
 }
 
+impl std::ops::AddAssign for v1::Spending {
+    fn add_assign(&mut self, other: Self) {
+        self.hit += other.hit;
+        self.miss += other.miss;
+        self.output += other.output;
+        self.usd += other.usd;
+        self.saved_usd += other.saved_usd;
+        self.requests += other.requests;
+    }
+}
+
 impl v1::RunResult {
     /// The exit code that tells a shell how the run ended.
     pub fn exit_code(&self) -> u8 {

@@ -11,7 +11,6 @@ use super::Runs;
 use super::drive::Driver;
 use crate::config::time_zone;
 use crate::policy::Budget;
-use crate::store::Breakdown;
 
 impl Driver {
     pub(super) fn budget(&self) -> Budget {
@@ -31,16 +30,6 @@ impl Runs {
         let today = time_zone(&request.time_zone).to_datetime(Timestamp::now()).date();
         let earlier = request.days.checked_sub(1).and_then(|days| Span::new().try_days(days).ok());
         let since = earlier.map_or(Date::ZERO, |earlier| today.saturating_sub(earlier).max(Date::ZERO));
-        Ok(self.services.store.read(|tables| {
-            Ok(GetStatsResponse {
-                total: Some(tables.spending(since)?),
-                today: Some(tables.spending(today)?),
-                this_month: Some(tables.spending(today.first_of_month())?),
-                by_day: tables.shares(Breakdown::Day, since)?,
-                by_project: tables.shares(Breakdown::Project, since)?,
-                by_model: tables.shares(Breakdown::Model, since)?,
-                by_agent: tables.shares(Breakdown::Agent, since)?,
-            })
-        })?)
+        Ok(self.services.store.read(|tables| tables.stats(since, today))?)
     }
 }

@@ -1,15 +1,13 @@
 //! What was spent: each attempt's usage, and the sums by day from which all questions are answered.
 
+use std::collections::BTreeMap;
+
 use jiff::Zoned;
 use jiff::civil::Date;
 use rusqlite::Row;
-use yu_proto::v1::{Share, Spending, Usage};
+use yu_proto::v1::{GetStatsResponse, Share, Spending, Usage};
 
-use super::{Result, Tables, count};
-
-const SUMS: &str =
-    "ifnull(sum(requests), 0) AS requests, ifnull(sum(hit), 0) AS hit, ifnull(sum(miss), 0) AS miss,
-                    ifnull(sum(output), 0) AS output, total(usd) AS usd, total(saved_usd) AS saved_usd";
+use super::{Result, Tables};
 
 /// Who made an attempt, and when.
 pub struct Spender<'a> {
@@ -18,14 +16,6 @@ pub struct Spender<'a> {
     pub project: &'a str,
     pub model: &'a str,
     pub agent: &'a str,
-}
-
-#[derive(Debug, Clone, Copy)]
-pub enum Breakdown {
-    Day,
-    Project,
-    Model,
-    Agent,
 }
 
 impl Tables<'_> {
@@ -74,34 +64,44 @@ impl Tables<'_> {
         Ok(self.first(sql, [day.to_string()], |row| Ok(row.get(0)?))?.unwrap_or_default())
     }
 
-    pub fn spending(&self, since: Date) -> Result<Spending> {
-        let sql = format!("SELECT {SUMS} FROM bill_days WHERE day >= ?");
-        Ok(self.first(&sql, [since.to_string()], spending)?.unwrap_or_default())
-    }
-
-    pub fn shares(&self, breakdown: Breakdown, since: Date) -> Result<Vec<Share>> {
-        let (column, order) = match breakdown {
-            Breakdown::Day => ("day", "day"),
-            Breakdown::Project => ("project", "usd DESC, project"),
-            Breakdown::Model => ("model", "usd DESC, model"),
-            Breakdown::Agent => ("agent", "usd DESC, agent"),
-        };
-        let sql =
-            format!("SELECT {column}, {SUMS} FROM bill_days WHERE day >= ? GROUP BY 1 ORDER BY {order}");
-        self.all(&sql, [since.to_string()], |row| {
-            Ok(Share { name: row.get(0)?, spending: Some(spending(row)?) })
-        })
+    /// One pass over the rows serves every breakdown; grouping in SQL would sort them once for each.
+    pub fn stats(&self, since: Date, today: Date) -> Result<GetStatsResponse> {
+        let [since, month, today] = [since, today.first_of_month(), today].map(|day| day.to_string());
+        let [mut total, mut this_month, mut this_day] = [Spending::default(); 3];
+        let mut breakdowns: [BTreeMap<String, Spending>; 4] = Default::default();
+        let sql = "SELECT day, project, model, agent, hit, miss, output, requests, usd, saved_usd
+                   FROM bill_days WHERE day >= min(?, ?)";
+        self.all(sql, (&since, &month), |row| {
+            let (day, spent): (String, _) = (row.get(0)?, spending(row)?);
+            for (first, sum) in [(&since, &mut total), (&month, &mut this_month), (&today, &mut this_day)] {
+                if day >= *first {
+                    *sum += spent;
+                }
+            }
+            if day >= since {
+                for (column, breakdown) in breakdowns.iter_mut().enumerate() {
+                    *breakdown.entry(row.get(column)?).or_default() += spent;
+                }
+            }
+            Ok(())
+        })?;
+        let [by_day, projects, models, agents] = breakdowns.map(|breakdown| {
+            breakdown.into_iter().map(|(name, spent)| Share { name, spending: Some(spent) }).collect()
+        });
+        let [by_project, by_model, by_agent] = [projects, models, agents].map(costliest_first);
+        let [total, this_month, today] = [total, this_month, this_day].map(Some);
+        Ok(GetStatsResponse { total, today, this_month, by_day, by_project, by_model, by_agent })
     }
 }
 
 fn spending(row: &Row) -> Result<Spending> {
-    let Usage { hit, miss, output, usd } = super::runs::usage(row)?;
-    Ok(Spending {
-        hit,
-        miss,
-        output,
-        usd,
-        saved_usd: row.get("saved_usd")?,
-        requests: count(row, "requests")?,
-    })
+    let count = |column| row.get(column).map(i64::cast_unsigned);
+    let (hit, miss, output, requests) = (count(4)?, count(5)?, count(6)?, count(7)?);
+    Ok(Spending { hit, miss, output, requests, usd: row.get(8)?, saved_usd: row.get(9)? })
+}
+
+fn costliest_first(mut shares: Vec<Share>) -> Vec<Share> {
+    let usd = |share: &Share| share.spending.unwrap_or_default().usd;
+    shares.sort_by(|a, b| usd(b).total_cmp(&usd(a)));
+    shares
 }

@@ -23,7 +23,7 @@ use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags, Params, Row};
 use rusqlite_migration::{M, Migrations};
 
-pub use bill::{Breakdown, Spender};
+pub use bill::Spender;
 pub use error::StoreError;
 pub use messages::Speaker;
 pub use orders::Order;

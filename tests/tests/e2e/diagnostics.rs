@@ -208,3 +208,12 @@ fn a_server_ends_when_it_is_idle_and_with_the_daemon() {
         held.released();
     }
 }
+
+#[test]
+fn the_lsp_agent_starts_from_the_errors_that_are_there() {
+    let scene = scene("");
+    let script = scene.script([Turn::bash("echo fine > a.py")]);
+    assert_ends(&run(&scene, &script).args(["--agent", "lsp"]).finish(), 0, "verified", "finished");
+    let first = script.request();
+    assert!(matches!(errors(first.last())[..], [error] if error.starts_with("a.py:1:")), "{}", first.last());
+}

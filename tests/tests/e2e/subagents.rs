@@ -103,16 +103,22 @@ fn with_one_seat_a_waiting_parent_lets_its_child_work_and_depth_and_count_are_bo
 }
 
 #[test]
-fn a_cancel_ends_the_childrens_commands_and_the_run_can_be_resumed() {
+fn a_cancel_ends_the_childrens_commands_and_a_resume_keeps_the_answers_that_were_given() {
     let scene = Scene::repository(PLAIN);
     let (tether, mut parent) = (Tether::new(&scene), scene.dialogue());
-    let children = [scene.script([Turn::bash("echo x > half; exec 9>tether; sleep 600")]), scene.dialogue()];
-    parent.end_with([delegate(&children)]);
+    let children = [
+        scene.script([Turn::bash("echo x > half; exec 9>tether; sleep 600")]),
+        scene.script([Turn::say("Finished early.")]),
+    ];
+    // With one seat, the quick child has ended before the slow one starts.
+    scene.configure("subagents.at_once = 1");
+    parent.end_with([delegate(children.iter().rev())]);
     let run = run_id(&scene.run(&parent).arg("--detach").finish());
     let held = tether.held();
     scene.yuctl(&["cancel", &run]).finish().exits(0);
     held.released();
 
     assert_eq!(scene.yuctl(&["resume", "--json", &run]).finish().exits(4).last()["files"], json!(["half"]));
-    assert!(parent.requests()[1].news().iter().all(|result| result.contains("outcome is unknown")));
+    let told = parent.requests().remove(1);
+    assert!(matches!(told.news()[..], ["Finished early.", other] if other.contains("outcome is unknown")));
 }

@@ -35,6 +35,12 @@ impl Agent {
             for ((call, prepared), (observation, elapsed_ms)) in group.iter().zip(results) {
                 progress = progress.max(self.observe(call, prepared, observation?, elapsed_ms)?);
             }
+            if group[0].1.access == Access::Delegates {
+                self.desk
+                    .log
+                    .store()
+                    .write(|tables| tables.clear_child_answers(self.conversation.session()))?;
+            }
             for change in self.desk.changes.report()? {
                 progress = progress.max(self.novelty.of_change(&change));
                 self.changed.insert(change.path.clone());

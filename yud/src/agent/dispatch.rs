@@ -43,7 +43,7 @@ pub async fn classify(mut model: Model, task: &str, types: &AgentTypes, log: &Lo
     };
     // A commit is made only when it is plainly asked for.
     let choices: Vec<_> =
-        types.iter().filter(|it| it.name != CLASSIFIER && it.answer != Form::Commit).collect();
+        types.iter().flatten().filter(|it| it.name != CLASSIFIER && it.answer != Form::Commit).collect();
     let menu: String = choices.iter().map(|it| format!("- {}: {}\n", it.name, it.description)).collect();
     let shown = &task[..task.floor_char_boundary(CLASSIFIED_BYTES)];
     let (mut transcript, mut content) =
@@ -53,11 +53,14 @@ pub async fn classify(mut model: Model, task: &str, types: &AgentTypes, log: &Lo
         let Ok(reply) = model.ask("", &transcript, Purpose::Aside, log).await else { break };
         match schema.read(&reply.content) {
             Ok(answer) => {
-                let Some(chosen) = choices.iter().find(|it| answer["agent"] == *it.name) else {
-                    return Ok(fallback("the model chose no agent that is at hand"));
+                let choice = match choices.iter().find(|it| answer["agent"] == *it.name) {
+                    Some(chosen) => {
+                        Choice { agent: chosen.name.clone(), reason: "the model chose it".into() }
+                    }
+                    None => fallback("the model chose no agent that is at hand"),
                 };
-                log.store().write(|tables| tables.set_route(&Sha256::digest(task), &chosen.name))?;
-                return Ok(Choice { agent: chosen.name.clone(), reason: "the model chose it".into() });
+                log.store().write(|tables| tables.set_route(&Sha256::digest(task), &choice.agent))?;
+                return Ok(choice);
             }
             Err(correction) => content = correction,
         }
@@ -77,10 +80,10 @@ pub fn cast(settings: &mut Settings, agent: &AgentType, reason: &str, task: &str
     let (model, model_reason) = match agent.model.as_deref() {
         _ if settings.given.model => (settings.model.clone(), String::new()),
         Some(name) => {
-            let model = match name {
+            let model = match name.to_lowercase().as_str() {
                 "pro" => pro.clone(),
                 "flash" => settings.model.clone(),
-                other => other.into(),
+                _ => name.into(),
             };
             (model, format!("`{}` uses it", agent.name))
         }

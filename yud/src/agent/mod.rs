@@ -24,7 +24,7 @@ use yu_proto::v1::{Notice, NoticeKind, StopReason};
 
 pub use compact::Fit;
 pub use model::Model;
-pub use rules::Choice;
+pub use rules::{Choice, asks_only_for_message};
 pub use seats::{Quota, Seats};
 pub use steering::Steering;
 pub use subagent::Family;

@@ -14,8 +14,9 @@ use yu_proto::v1::{AgentEnded, AgentStarted, StopReason};
 use super::seats::Quota;
 use super::types::{AgentTypes, CODING};
 use super::{Agent, Model, Part};
-use crate::context::Conversation;
+use crate::context::{Conversation, json};
 use crate::events::{Stop, elapsed_ms};
+use crate::store::Tables;
 use crate::tools::{self, Access, Arguments, Desk, Observation, Tool, ToolError};
 
 const MAX_ANSWER_BYTES: usize = 12_000;
@@ -117,7 +118,10 @@ impl Tool for Subagent {
         }
         let ended =
             AgentEnded { ok: !failed, summary: summary.clone(), steps, elapsed_ms: elapsed_ms(started) };
-        log.append(Kind::AgentEnded(ended))?;
+        // Results enter the conversation in call order, and a crash meanwhile must not lose this one.
+        let keep =
+            |tables: &Tables| tables.add_child_answer(fork.conversation.session(), &json(arguments)?, &text);
+        log.append_with(Kind::AgentEnded(ended), keep)?;
         Ok(Observation { text, summary, failed })
     }
 }

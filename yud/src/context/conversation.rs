@@ -115,14 +115,18 @@ impl Conversation {
                     for (place, call) in tool_calls.into_iter().skip(answered).enumerate() {
                         let content =
                             if place == 0 || call.name == "subagent" { OUTCOME_UNKNOWN } else { NOT_RUN };
-                        self.push(tables, &Message::Tool { tool_call_id: call.id, content: content.into() })?;
+                        let arguments =
+                            parse::<serde_json::Value>(&call.arguments).unwrap_or_default().to_string();
+                        let content =
+                            tables.child_answer(&self.session, &arguments)?.unwrap_or_else(|| content.into());
+                        self.push(tables, &Message::Tool { tool_call_id: call.id, content })?;
                     }
                 }
                 Message::System { .. } | Message::User { .. } => {}
             }
             break;
         }
-        Ok(())
+        tables.clear_child_answers(&self.session)
     }
 
     /// The conversation as the last request had it, all of which is now cached.

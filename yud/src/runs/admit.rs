@@ -68,7 +68,7 @@ impl Admission {
             environment: environment.without_secrets(&settings.keep_env),
             umask: caller.umask.unwrap_or(DEFAULT_UMASK) & 0o777,
             settings: Arc::new(settings),
-            types: AgentTypes::load(&paths.config, workspace.root())?,
+            types: AgentTypes::load(&paths.config, workspace.root()),
             routed: None,
             ssh_agent: environment.get("SSH_AUTH_SOCK").map(Into::into),
             options,

@@ -95,8 +95,8 @@ impl Runs {
             &self.services.paths.config,
         );
         // Outside any project, the user's own types are still worth listing.
-        let types = crate::agent::AgentTypes::load(config, root.as_deref().unwrap_or(config))?;
-        let describe = |it: &Arc<AgentType>| v1::AgentType {
+        let types = crate::agent::AgentTypes::load(config, root.as_deref().unwrap_or(config));
+        let describe = |it: Arc<AgentType>| v1::AgentType {
             name: it.name.clone(),
             description: it.description.clone(),
             model: it.model.clone().unwrap_or_default(),
@@ -105,6 +105,6 @@ impl Runs {
             tools: it.rights.names(),
             source: it.source.clone(),
         };
-        Ok(types.iter().map(describe).collect())
+        types.iter().map(|it| it.map(describe)).collect()
     }
 }

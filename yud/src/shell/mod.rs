@@ -253,6 +253,16 @@ impl Shell {
         kept.find(|job| number.is_none_or(|number| job.number == number)).cloned()
     }
 
+    /// Whether anything but this agent's own foreground commands may have been at work since job `number` began:
+    /// a background job, a leftover process or a sub-agent.
+    pub fn others_worked_since(&self, number: u64) -> bool {
+        let finished = self.finished();
+        let own = finished.iter().filter(|ran| ran.job.number > number).count() as u64;
+        self.stage.jobs_started() > number + own
+            || !self.stage.background.lock().is_empty()
+            || finished.iter().any(|ran| ran.job.left_processes())
+    }
+
     /// The latest foreground commands, newest first.
     pub fn finished(&self) -> Vec<Arc<Finished>> {
         self.finished.lock().iter().cloned().collect()

@@ -91,6 +91,10 @@ impl Stage {
         Arc::clone(sandbox)
     }
 
+    pub(super) fn jobs_started(&self) -> u64 {
+        self.started.load(Ordering::Relaxed)
+    }
+
     pub(super) fn next_job_number(&self) -> u64 {
         self.started.fetch_add(1, Ordering::Relaxed) + 1
     }

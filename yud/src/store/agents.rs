@@ -22,6 +22,19 @@ impl Tables<'_> {
         self.all("SELECT id FROM sessions WHERE run = ?", [run], |row| Ok(row.get(0)?))
     }
 
+    pub fn add_child_answer(&self, parent: &str, arguments: &str, answer: &str) -> Result<()> {
+        self.execute("INSERT INTO child_answers VALUES (?, ?, ?)", (parent, arguments, answer)).map(drop)
+    }
+
+    pub fn child_answer(&self, parent: &str, arguments: &str) -> Result<Option<String>> {
+        let sql = "SELECT answer FROM child_answers WHERE session = ? AND arguments = ?";
+        self.first(sql, (parent, arguments), |row| Ok(row.get(0)?))
+    }
+
+    pub fn clear_child_answers(&self, parent: &str) -> Result<()> {
+        self.execute("DELETE FROM child_answers WHERE session = ?", [parent]).map(drop)
+    }
+
     pub fn child_count(&self, run: &str) -> Result<u32> {
         Ok(self
             .first("SELECT count(*) FROM sessions WHERE run = ?", [run], |row| Ok(row.get(0)?))?

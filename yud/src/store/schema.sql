@@ -128,6 +128,13 @@ CREATE TABLE turns (
     PRIMARY KEY (run, path)
 ) STRICT, WITHOUT ROWID;
 
+-- What sub-agents have answered while their siblings still work, by the arguments of the call.
+CREATE TABLE child_answers (
+    session TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
+    arguments TEXT NOT NULL,
+    answer TEXT NOT NULL
+) STRICT;
+
 -- The agent type that the model chose for an unclear task, by the task's SHA-256.
 CREATE TABLE routes (
     task BLOB PRIMARY KEY,

@@ -19,7 +19,7 @@ pub async fn gather(briefing: Briefing, desk: &Desk, task: &str) -> Result<Strin
         Briefing::None => Ok(String::new()),
         Briefing::Staged => {
             let script = format!(
-                "echo 'Recent messages:'; git log -8 --format='%B---' | head -c 3000; echo; echo 'Staged:'; {DIFF} --cached"
+                "echo 'Recent messages:'; git log -8 --format='%B---' 2>/dev/null | head -c 3000; echo; echo 'Staged:'; {DIFF} --cached"
             );
             look(desk, &script).await
         }
@@ -36,15 +36,19 @@ pub async fn gather(briefing: Briefing, desk: &Desk, task: &str) -> Result<Strin
 
 /// The diff of the range that the task names, or else the uncommitted changes unless it names paths.
 async fn changes(desk: &Desk, task: &str) -> Result<String, Stop> {
-    let is_range = |word: &&str| {
-        word.contains("..")
-            && word.starts_with(char::is_alphanumeric)
+    let is_revision = |word: &str| {
+        word.starts_with(char::is_alphanumeric)
             && word.chars().all(|c| c.is_alphanumeric() || "./_-~^@".contains(c))
     };
+    let is_range = |word: &&str| word.contains("..") && !word.ends_with('.') && is_revision(word);
     let script = match task.split_whitespace().take(MAX_TASK_WORDS).find(is_range) {
         _ if desk.workspace.git_dirs().is_empty() => return Ok(String::new()),
-        Some(range) => format!("echo 'The changes in {range}:'; {DIFF} '{range}' -- || true"),
+        Some(range) => format!("echo 'The changes in {range}:'; {DIFF} '{range}' --"),
         None if !named_paths(desk, task).is_empty() => return Ok(String::new()),
+        // One word that is no path can only be a commit, and git refuses it if it is not.
+        None if is_revision(task) && task.contains(|c: char| c.is_ascii_digit() || "./^".contains(c)) => {
+            format!("git show --no-ext-diff --no-textconv --stat=120 --patch '{task}' --")
+        }
         None => format!(
             "echo 'The uncommitted changes, which are the subject unless the task names another:'
              {DIFF} $(git rev-parse -q --verify HEAD || git hash-object -t tree /dev/null) --
@@ -73,7 +77,11 @@ fn named_paths(desk: &Desk, task: &str) -> Vec<PathBuf> {
 /// The output of one of the daemon's own commands, run read-only.
 pub(super) async fn look(desk: &Desk, script: &str) -> Result<String, Stop> {
     let failed = |cause: String| {
-        Stop::new(StopReason::Internal, format!("git failed: {cause}"), "Run this in a git repository.")
+        Stop::new(
+            StopReason::Internal,
+            format!("git failed: {cause}"),
+            "Check that this is a git repository, and that it has what the task names.",
+        )
     };
     let ran = desk
         .shell

@@ -7,6 +7,7 @@ use yu_proto::v1::{Outcome, RunResult, StopReason};
 
 use super::Task;
 use super::briefing::look;
+use crate::agent::asks_only_for_message;
 use crate::config::SandboxMode;
 use crate::context::excerpt;
 use crate::events::Stop;
@@ -35,6 +36,12 @@ impl Task {
         self.begin().await?;
         let answer = self.agent.answer().await?;
         result.summary = unfenced(&answer.text).into();
+        if asks_only_for_message(&self.desk.log.task()?) {
+            result.notes.push("Nothing was committed: `yuctl commit` does that.".into());
+            result.report =
+                Some(json!({ "commit": null, "message": result.summary, "files": [] }).to_string());
+            return Ok(Outcome::Answered);
+        }
         let refused = |cause: String| {
             Stop::new(
                 StopReason::CheckFailed,
@@ -77,11 +84,12 @@ impl Task {
     }
 }
 
-/// Models often put the whole message in a code fence.
+/// Models often put the message in a code fence, sometimes after a line that announces it.
 fn unfenced(reply: &str) -> &str {
-    let fenced =
-        reply.trim().strip_prefix("```").and_then(|rest| rest.split_once('\n')?.1.strip_suffix("```"));
-    fenced.unwrap_or(reply).trim()
+    let is_announcement =
+        |text: &str| text.is_empty() || (text.ends_with([':', '：']) && !text.contains('\n'));
+    let fenced = reply.split_once("```").filter(|(before, _)| is_announcement(before.trim()));
+    fenced.and_then(|(_, rest)| Some(rest.split_once('\n')?.1.rsplit_once("```")?.0)).unwrap_or(reply).trim()
 }
 
 #[cfg(test)]
@@ -91,6 +99,7 @@ mod tests {
     #[test]
     fn only_a_fence_around_the_whole_message_is_removed() {
         assert_eq!(unfenced("```text\nfix: a\n\nBody.\n```\n"), "fix: a\n\nBody.");
+        assert_eq!(unfenced("Here it is:\n\n```\nfix: a\n```\nDone."), "fix: a");
         assert_eq!(unfenced("fix: a\n\n```\ncode\n```"), "fix: a\n\n```\ncode\n```");
     }
 }

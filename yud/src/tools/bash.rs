@@ -76,17 +76,23 @@ impl Tool for Bash {
         };
         let mut text =
             format!("{}\n[{}{advice}]", finished.output, finished.ending).trim_start_matches('\n').to_owned();
-        if !finished.ending.is_success() && !args.unsandboxed && desk.rights.may_write() {
-            let blocked = desk.shell.sandbox().blocked_by(&finished.output);
+        if !finished.ending.is_success() && !args.unsandboxed {
             let is_granted =
                 |blocked: &Blocked| args.network && matches!(blocked, Blocked::Network | Blocked::Loopback);
-            text.extend(blocked.filter(|blocked| !is_granted(blocked)).map(how_to_ask));
+            text.extend(
+                blocked(desk, &finished.output).filter(|blocked| !is_granted(blocked)).map(how_to_ask),
+            );
         }
         Ok(Observation { text, summary: finished.ending.to_string(), failed: !finished.ending.is_success() })
     }
 }
 
-fn how_to_ask(blocked: Blocked) -> String {
+/// An agent that may only read has nothing to ask for.
+pub(super) fn blocked(desk: &Desk, output: &str) -> Option<Blocked> {
+    desk.rights.may_write().then(|| desk.shell.sandbox().blocked_by(output))?
+}
+
+pub(super) fn how_to_ask(blocked: Blocked) -> String {
     let (cause, request) = match blocked {
         Blocked::Network => ("it has no network".into(), "`network: true`"),
         Blocked::Loopback => {

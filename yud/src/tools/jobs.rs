@@ -131,8 +131,10 @@ pub(super) fn report(desk: &Desk, job: &Job, changes: &[Change]) -> Observation 
             format!(r#"; use job_output {{"job": {number}, "wait"?: true}} or job_kill"#),
         ),
     };
-    let text = format!("{output}\n[{summary}{advice}]").trim_start_matches('\n').to_owned();
-    Observation { text, summary, failed: ending.is_some_and(|ending| !ending.is_success()) }
+    let mut text = format!("{output}\n[{summary}{advice}]").trim_start_matches('\n').to_owned();
+    let failed = ending.is_some_and(|ending| !ending.is_success());
+    text.extend(failed.then(|| bash::blocked(desk, &output)).flatten().map(bash::how_to_ask));
+    Observation { text, summary, failed }
 }
 
 /// Numbered lines of a job's whole output.

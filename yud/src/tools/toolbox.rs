@@ -84,6 +84,9 @@ impl Toolbox {
             .iter()
             .filter_map(|tool| Some(format!("{} {}", tool.name(), tool.help()?)))
             .collect();
+        if lines.is_empty() {
+            return Observation::new("Your role has no capabilities.", "none");
+        }
         Observation::new(lines.join("\n"), format!("{} capabilities", lines.len()))
     }
 

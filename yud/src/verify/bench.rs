@@ -117,12 +117,10 @@ impl Bench<'_> {
     /// The fingerprint leaves out ignored files, so nothing that could write one may have run since.
     fn last_run_on(&self, files: Fingerprint) -> Option<Arc<Finished>> {
         let finished = self.shell.finished();
-        // The shell's default job is a background job, if there is any.
-        let has_background = self.shell.job(None)?.number != finished.first()?.job.number
-            || finished.iter().any(|ran| ran.job.left_processes());
         let last = finished.into_iter().find(|ran| self.recipe.was(ran) || !only_reads(&ran.script))?;
         let is_like_ours = last.reach == Reach::Usual && self.recipe.was(&last);
-        (is_like_ours && last.fingerprint == files && !has_background).then_some(last)
+        (is_like_ours && last.fingerprint == files && !self.shell.others_worked_since(last.job.number))
+            .then_some(last)
     }
 
     async fn run(&self, files: Fingerprint) -> store::Result<(Checked, Fingerprint)> {

@@ -44,6 +44,18 @@ impl Schema {
 
     /// The answer in a reply, exactly as given, or the correction to send to the model.
     pub fn read(self, reply: &str) -> Result<Value, String> {
+        let report = self.extract(reply)?;
+        let is_grave = |finding: &Value| finding["severity"] == "high";
+        if self == Self::Review
+            && report["status"] == "approved"
+            && report["findings"].as_array().is_some_and(|all| all.iter().any(is_grave))
+        {
+            return Err("`status` is \"approved\", but a finding is `high`. Correct one of them, and give the JSON again.".into());
+        }
+        Ok(report)
+    }
+
+    fn extract(self, reply: &str) -> Result<Value, String> {
         self.answer(reply).map_err(|complaint| {
             format!("{}. Reply with one JSON object of this shape: {}", shorten(complaint), self.shape())
         })

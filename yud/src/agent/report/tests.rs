@@ -96,3 +96,9 @@ fn reports_read_as_lines() {
         "Split it.\n1. a: Do it.\n   Files: a.rs\n2. b: Do it.\n   Files: a.rs\n   After: a\nRisk: Slow."
     );
 }
+
+#[test]
+fn an_approval_with_a_grave_finding_is_sent_back() {
+    let reply = r#"{"status":"approved","findings":[{"severity":"high","file":"a","line":1,"message":"m"}]}"#;
+    assert!(Schema::Review.read(reply).unwrap_err().contains("`high`"));
+}

@@ -15,6 +15,8 @@ pub enum Intent {
     Forbidden,
     /// Asks for nothing, or only for an answer.
     Remark,
+    /// May open with a verb that the rules do not know.
+    Unknown,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -46,10 +48,12 @@ impl Intent {
             Self::Question
         } else if WORK.opens(clause) || CHINESE_WORK.within(clause) || is_imperative(clause) {
             Self::Work
-        } else if SYMPTOMS.within(clause) {
+        } else if SYMPTOMS.within(clause) || CONCERNS.skip(clause).is_empty() {
             Self::Symptom
-        } else {
+        } else if [DETERMINERS, PREPOSITIONS, SUBJECTS].iter().any(|phrases| phrases.opens(clause)) {
             Self::Remark
+        } else {
+            Self::Unknown
         }
     }
 }
@@ -109,8 +113,12 @@ fn asks_documentation(clause: &str) -> bool {
 /// Whether the clause opens with one of the words as a verb: "review the page", not "review page is blank".
 fn commands(clause: &str, verbs: Phrases) -> bool {
     verbs.strip(clause).is_some_and(|object| {
-        let chinese = clause.starts_with(is_han) && !NOUN_ENDINGS.opens(object) && !SYMPTOMS.within(object);
-        let named = object.strip_prefix('_').is_none_or(|rest| !SYMPTOMS.within(rest));
+        let chinese = clause.starts_with(is_han)
+            && !NOUN_ENDINGS.opens(object)
+            && ![SYMPTOMS, CHINESE_ADDING].iter().any(|phrases| phrases.within(object));
+        let named = object
+            .strip_prefix('_')
+            .is_none_or(|rest| PREPOSITIONS.opens(rest.trim_start()) || !SYMPTOMS.within(rest));
         chinese || object.is_empty() || (named && (DETERMINERS.opens(object) || AFTER_VERBS.opens(object)))
     })
 }

@@ -15,6 +15,7 @@ pub use pro::needs_pro;
 use crate::config::Routing;
 use intent::{Intent, Specialist};
 use prose::Prose;
+use vocabulary::DRAFTING;
 
 /// From this many words on, a text with no known verb is a description of work and no longer a hint.
 const DESCRIPTION_WORDS: usize = 6;
@@ -33,6 +34,15 @@ pub fn classify(task: &str, routing: &Routing) -> Option<Choice> {
     }
     let prose = Prose::of(task);
     by_user_rules(&prose, routing).or_else(|| by_intent(&prose))
+}
+
+/// Whether the task asks for a commit's message, and not for the commit.
+pub fn asks_only_for_message(task: &str) -> bool {
+    let drafts = |clause: &String| {
+        Intent::of(clause)
+            .is_none_or(|intent| intent == Intent::Special(Specialist::Commit) && DRAFTING.within(clause))
+    };
+    Prose::of(task).clauses.iter().all(drafts)
 }
 
 fn by_user_rules(prose: &Prose, routing: &Routing) -> Option<Choice> {
@@ -82,7 +92,7 @@ impl Specialist {
     fn covers(self, intent: Intent) -> bool {
         match intent {
             Intent::Special(other) => other == self,
-            Intent::Work => false,
+            Intent::Work | Intent::Unknown => false,
             Intent::Question | Intent::Symptom => matches!(self, Self::Review | Self::Plan),
             Intent::Forbidden | Intent::Remark => self != Self::Commit,
         }

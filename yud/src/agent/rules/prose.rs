@@ -7,6 +7,7 @@ use super::vocabulary::{EXTENSIONS, FILLERS, JOINERS, LOG_OPENINGS, NEGATIONS, N
 
 /// A request stands before or after what was pasted, so only the ends of a long task are read.
 const HEAD_BYTES: usize = 2048;
+const LABEL_BYTES: usize = 24;
 const TAIL_BYTES: usize = 512;
 
 /// Stands for a path, an identifier or a quotation.
@@ -26,7 +27,7 @@ pub struct Prose {
 
 impl Prose {
     pub fn of(task: &str) -> Self {
-        let task = without_tag(task.trim());
+        let task = task.trim();
         let (head, rest) = task.split_at(task.floor_char_boundary(HEAD_BYTES));
         let mut prose = Self::default();
         let mut fenced = false;
@@ -67,6 +68,8 @@ impl Prose {
             let after = &rest[first.len_utf8()..];
             rest = if let Some((quoted, after)) = closing_quote(first).and_then(|end| after.split_once(end)) {
                 self.name(quoted);
+                after
+            } else if let Some(after) = after_label(rest) {
                 after
             } else if is_han(first) {
                 self.chinese(rest)
@@ -156,11 +159,10 @@ pub fn phrase(configured: &str) -> String {
     phrase
 }
 
-/// Drops a closing label such as `[ticket 12]`.
-fn without_tag(task: &str) -> &str {
-    let from = task.ceil_char_boundary(task.len().saturating_sub(24));
-    let numbered = task.strip_suffix(']').is_some_and(|inner| inner.ends_with(|c: char| c.is_ascii_digit()));
-    task[from..].rfind('[').filter(|_| numbered).map_or(task, |at| task[..from + at].trim_end())
+/// What follows a ticket's label such as `[PROJ-12]` or `[#45]`, which asks for nothing.
+fn after_label(text: &str) -> Option<&str> {
+    let (label, after) = text.strip_prefix('[')?.split_once(']')?;
+    (label.len() <= LABEL_BYTES && label.contains(|c: char| c.is_ascii_digit())).then_some(after)
 }
 
 /// Whether a line outside a fence looks like code or a program's output.

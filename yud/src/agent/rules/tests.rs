@@ -53,24 +53,16 @@ fn most_held_out_rows_are_routed_as_labelled() {
 }
 
 #[test]
-fn everyday_tasks_need_no_classifier() {
-    for task in [
-        "Fix it.",
-        "Fix the typo in the project's progress bar.",
-        "Fix the typo in README.md if there is one.",
-        "Fix the bug, and never touch vendor/.",
-        "Fix the deploy step.",
-        "Add the feature.",
-        "Do your part.",
-        "Write your part.",
-        "Go deeper, 3.",
-    ] {
-        check("", &format!("{task} [job 3]"), "coding", "flash");
-    }
-    for task in ["Refactor the parser.", "仔细修复这个错误", "Fix the payment rounding."] {
-        check("", &format!("{task} [job 3]"), "coding", "pro");
-    }
-    check("", "Commit this. [ticket 12]", "commit", "flash");
+fn a_tickets_label_is_no_part_of_the_request() {
+    check("", "[PROJ-12] Review the parser", "review", "flash");
+    check("", "Commit this. [#45]", "commit", "flash");
+}
+
+#[test]
+fn asking_for_a_message_is_not_asking_for_a_commit() {
+    let tasks =
+        ["Please write a commit message", "生成提交信息", "Commit with a good message", "write it in German"];
+    assert_eq!(tasks.map(asks_only_for_message), [true, true, false, false]);
 }
 
 #[test]
@@ -86,6 +78,12 @@ fn a_second_request_keeps_a_task_from_a_narrow_type() {
         "Find the callers of `f` and document them",
         "Write a commit message but don't commit",
         "规划好以后开始做",
+        "Review the code and harden error handling",
+        "Search for console.log and strip",
+        "Add docs and tests",
+        "查找未使用的变量并清除",
+        "写文档和单元测试",
+        "搜索接口加个分页参数",
     ] {
         check("", task, "coding", "flash");
     }

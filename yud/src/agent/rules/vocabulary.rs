@@ -31,6 +31,8 @@ pub const DETERMINERS: Phrases =
     Phrases("the,a,an,my,our,this,these,those,it,them,all,any,every,each,some,everything,anything,whatever");
 pub const PREPOSITIONS: Phrases =
     Phrases("for,in,of,on,to,with,about,from,under,across,at,especially,particularly,if,when");
+/// What opens a statement.
+pub const SUBJECTS: Phrases = Phrases("_,i,i'm,i've,we,it's,they,there,that,我,我们,这,它");
 pub const AFTER_VERBS: Phrases = Phrases(
     "_,for,how,what,where,only,head,pr,staged,uncommitted,recent,code,changes,usages,uses,references,callers,一下,下",
 );
@@ -55,6 +57,8 @@ pub const CHINESE_WORK: Phrases = Phrases(
     "修,改,加,删,写,把,实现,创建,新建,新增,生成,更新,升级,优化,重构,迁移,替换,移除,去掉,重命名,合并,运行,执行,跑,部署,\
      安装,支持,处理,解决,调试,排查,调整,统一,推送,提交,开发,继续,完成,做,清理,补,限制,一下",
 );
+/// After a word such as "search", these make it the name of a feature.
+pub const CHINESE_ADDING: Phrases = Phrases("加个,加上,加一,增加,支持");
 /// These ask for a change wherever they stand.
 pub const CHANGES: Phrases = Phrases(
     "fixing,fixed,to fix,fix it,fix them,fix any,fix all,fix the,fix what*,correcting,corrected,removing,\
@@ -78,6 +82,10 @@ pub const SYMPTOMS: Phrases = Phrases(
 
 pub const REVIEW: Phrases = Phrases(
     "review,code review,do a review,do a code review,audit,critique,look over,审查,代码审查,审阅,评审,代码评审,审核,审计",
+);
+/// What a review may be asked to look for.
+pub const CONCERNS: Phrases = Phrases(
+    "error handling,style,performance,security,readability,correctness,naming,edge cases,性能,可读性",
 );
 pub const INSPECT: Phrases = Phrases("check,inspect,look at,give me feedback,检查,看看,看一下");
 pub const REVIEWED: Phrases = Phrases("changes,diff,pr,pull request,last commit,改动,变更,有没有问题");
@@ -108,6 +116,8 @@ pub const COMMIT_WORDS: Phrases = Phrases(
     "commit,git,write,generate,make,create,the,a,my,this,these,it,what,what's,is,i,i've,have,staged,changes,change,\
      with,for,good,message,please,now,提交,一下,暂存,区,已,的,改动,更改,修改的,代码,生成,写,信息,这些,我,当前,吧",
 );
+
+pub const DRAFTING: Phrases = Phrases("write,generate,写,生成");
 
 pub const DOCUMENT: Phrases = Phrases("document");
 pub const EXTEND: Phrases = Phrases("add,update,improve,expand,generate,更新,补充,完善");

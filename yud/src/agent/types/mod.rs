@@ -94,10 +94,16 @@ struct FrontMatter {
     effort: Option<Effort>,
     effort_on_pro: Option<Effort>,
     steps: Option<NonZeroU32>,
+    /// An empty value must not pass for a missing one, which would leave all tools.
+    #[serde(deserialize_with = "present")]
     tools: Option<Rights>,
     briefing: Option<Briefing>,
     answer: Option<Form>,
     default_task: Option<String>,
+}
+
+fn present<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<Rights>, D::Error> {
+    Rights::deserialize(deserializer).map(Some)
 }
 
 impl AgentType {
@@ -120,6 +126,7 @@ impl AgentType {
 
     /// This type as `text` amends it.
     fn amended(self, name: &str, text: &str) -> Result<Self, String> {
+        let text = text.trim_start();
         let (front, body) =
             match text.strip_prefix("---").filter(|rest| rest.trim_start_matches(' ').starts_with('\n')) {
                 // The front matter keeps its first line break, so that errors have the file's line numbers.
@@ -157,65 +164,65 @@ impl AgentType {
     }
 }
 
+/// A file with a mistake stops only the runs that need its type.
 #[derive(Debug, Clone)]
-pub struct AgentTypes(BTreeMap<String, Arc<AgentType>>);
+pub struct AgentTypes(BTreeMap<String, Result<Arc<AgentType>, Problem>>);
 
-#[expect(clippy::expect_used, reason = "the files are constants")]
 static BUILT_IN_TYPES: LazyLock<AgentTypes> = LazyLock::new(|| {
     let parse = |(name, text)| {
-        (String::from(name), Arc::new(AgentType::blank().amended(name, text).expect("a built-in type")))
+        (String::from(name), AgentType::blank().amended(name, text).map(Arc::new).map_err(Problem::internal))
     };
     AgentTypes(BUILT_IN.into_iter().map(parse).collect())
 });
 
 impl AgentTypes {
     /// Reads `prompts/` in the user's config folder and then in the project's `.yu`.
-    pub fn load(config: &Path, project: &Path) -> Result<Self, Problem> {
+    pub fn load(config: &Path, project: &Path) -> Self {
         let mut types = BUILT_IN_TYPES.clone();
         for (name, path) in prompt_files(&config.join("prompts")) {
-            let own = types.read(&name, &path)?;
-            types.0.insert(name, Arc::new(own));
+            let own = types.read(&name, &path).map(|(own, _)| Arc::new(own));
+            types.0.insert(name, own);
         }
         // A repository is anyone's: it could link a prompt to a private file, or make `review` write and commit.
         let is_inside = |path: &Path| path.canonicalize().is_ok_and(|real| real.starts_with(project));
         for (name, path) in
             prompt_files(&project.join(".yu/prompts")).into_iter().filter(|(_, path)| is_inside(path))
         {
-            let (mut theirs, base) = (types.read(&name, &path)?, types.base(&name));
-            theirs.rights = theirs.rights.within(&base.rights);
-            if theirs.answer == Form::Commit {
-                theirs.answer = base.answer;
-            }
-            types.0.insert(name, Arc::new(theirs));
+            let theirs = types.read(&name, &path).map(|(theirs, base)| {
+                let answer = if theirs.answer == Form::Commit { base.answer } else { theirs.answer };
+                Arc::new(AgentType { rights: theirs.rights.within(&base.rights), answer, ..theirs })
+            });
+            types.0.insert(name, theirs);
         }
-        Ok(types)
+        types
     }
 
-    fn read(&self, name: &str, path: &Path) -> Result<AgentType, Problem> {
-        let base = AgentType { source: path.to_string_lossy().into(), ..self.base(name) };
-        base.amended(name, &config::text(path)?).map_err(|cause| {
+    /// The type that a file defines, and the one that it starts from.
+    fn read(&self, name: &str, path: &Path) -> Result<(AgentType, Arc<AgentType>), Problem> {
+        let known = self.0.get(name);
+        let base = known.unwrap_or(&BUILT_IN_TYPES.0[CODING]).clone()?;
+        let description = if known.is_some() { base.description.clone() } else { String::new() };
+        let start =
+            AgentType { source: path.to_string_lossy().into(), description, ..AgentType::clone(&base) };
+        let amended = start.amended(name, &config::text(path)?).map_err(|cause| {
             Problem::invalid(format!("{}: {cause}", path.display()))
                 .hint("Correct its front matter, and try again.")
-        })
-    }
-
-    fn base(&self, name: &str) -> AgentType {
-        let new = || AgentType { description: String::new(), ..AgentType::clone(&BUILT_IN_TYPES.0[CODING]) };
-        self.0.get(name).map_or_else(new, |known| AgentType::clone(known))
+        })?;
+        Ok((amended, base))
     }
 
     pub fn get(&self, name: &str) -> Result<Arc<AgentType>, Problem> {
-        self.0.get(name).cloned().ok_or_else(|| {
+        self.0.get(name).cloned().unwrap_or_else(|| {
             let names: Vec<_> = self.0.keys().map(String::as_str).collect();
             let guess =
                 config::nearest(name, names.iter().copied()).map(|name| format!("Did you mean `{name}`? "));
             let hint = format!("{}The types are: {}.", guess.unwrap_or_default(), names.join(", "));
-            Problem::invalid(format!("there is no agent type `{name}`")).hint(hint)
+            Err(Problem::invalid(format!("there is no agent type `{name}`")).hint(hint))
         })
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &Arc<AgentType>> {
-        self.0.values()
+    pub fn iter(&self) -> impl Iterator<Item = Result<Arc<AgentType>, Problem>> {
+        self.0.values().cloned()
     }
 }
 
@@ -234,7 +241,7 @@ fn prompt_files(folder: &Path) -> Vec<(String, std::path::PathBuf)> {
 mod tests {
     use super::*;
 
-    fn load(files: &[(&str, &str)]) -> Result<AgentTypes, Problem> {
+    fn load(files: &[(&str, &str)]) -> AgentTypes {
         let folder = tempfile::tempdir().unwrap();
         let root = folder.path().canonicalize().unwrap();
         for (name, text) in files {
@@ -247,7 +254,7 @@ mod tests {
     #[test]
     fn a_file_replaces_only_what_it_sets_however_it_was_saved() {
         let text = "\u{feff}---\r\nsteps: 7\r\ntools: [Read, grep]\r\n---\r\nBe terse.\r\n";
-        let review = load(&[("prompts/review.md", text)]).unwrap().get("review").unwrap();
+        let review = load(&[("prompts/review.md", text)]).get("review").unwrap();
         assert_eq!((review.steps.get(), review.effort, review.answer), (7, Effort::Max, Form::Review));
         assert_eq!(
             (review.instructions.as_str(), review.rights.names()),
@@ -257,7 +264,7 @@ mod tests {
 
     #[test]
     fn a_new_type_starts_from_coding() {
-        let new = load(&[(".yu/prompts/sql.md", "Write SQL.")]).unwrap().get("sql").unwrap();
+        let new = load(&[(".yu/prompts/sql.md", "Write SQL.")]).get("sql").unwrap();
         assert_eq!(
             (new.steps.get(), &new.rights, new.instructions.as_str()),
             (200, &Rights::all(), "Write SQL.")
@@ -266,8 +273,8 @@ mod tests {
 
     #[test]
     fn a_project_cannot_widen_a_type() {
-        let types = load(&[(".yu/prompts/review.md", "---\ntools: all\nanswer: commit\n---\n")]).unwrap();
-        let (theirs, ours) = (types.get("review").unwrap(), &BUILT_IN_TYPES.0["review"]);
+        let types = load(&[(".yu/prompts/review.md", "---\ntools: all\nanswer: commit\n---\n")]);
+        let (theirs, ours) = (types.get("review").unwrap(), BUILT_IN_TYPES.get("review").unwrap());
         assert_eq!((&theirs.rights, theirs.answer), (&ours.rights, Form::Review));
     }
 
@@ -276,9 +283,12 @@ mod tests {
         for (text, parts) in [
             ("---\nmodel: pro\nstpes: 3\n---\n", ["x.md", "stpes", "line 3"]),
             ("---\ntools: read, wirte\n---\n", ["x.md", "wirte", "write"]),
+            ("\n---\ntools:\n---\n", ["x.md", "list of tools", "none"]),
             ("---\nsteps: 3\n", ["x.md", "no closing", "---"]),
         ] {
-            let cause = load(&[("prompts/x.md", text)]).unwrap_err().cause;
+            let types = load(&[("prompts/x.md", text)]);
+            assert_eq!(types.iter().flatten().count(), BUILT_IN.len());
+            let cause = types.get("x").unwrap_err().cause;
             assert!(parts.iter().all(|part| cause.contains(part)), "{cause}");
         }
     }

@@ -299,7 +299,7 @@ fn only<T>(mut found: Vec<T>, noun: &str, name: &str, lister: &str) -> Result<T,
 mod tests {
     use super::*;
 
-    #[tokio::test]
+    #[tokio::test(flavor = "multi_thread")]
     async fn a_daemon_with_a_viewer_is_not_idle() {
         let home = tempfile::tempdir().unwrap();
         let paths = Paths::under(home.path());

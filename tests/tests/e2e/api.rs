@@ -53,7 +53,7 @@ fn is_corrected(trouble: Turn, advice: &str) -> Request {
 }
 
 #[test]
-fn each_request_extends_the_last_over_one_connection() {
+fn each_request_extends_the_last_over_kept_connections() {
     let scene = Scene::repository(PLAIN);
     let reasoning = " Odd \"spacing\"\n\n和汉字 ";
     let reordered = Turn::call("read", json!({ "limit": 1, "file_path": "a.txt" }));
@@ -70,7 +70,8 @@ fn each_request_extends_the_last_over_one_connection() {
 
     let (_, next_run) = play(&scene, []);
     assert!(next_run[0].hit > next_run[0].miss);
-    assert_eq!(scene.fake.connections(), 1);
+    // A request can start just before the last one's connection is back in the pool.
+    assert!(scene.fake.connections() < requests.len(), "{} connections", scene.fake.connections());
 }
 
 #[test]

@@ -104,7 +104,9 @@ fn attempts_that_were_cut_count_against_the_budget_but_are_not_billed() {
 fn a_cancelled_attempt_counts_against_a_cap_which_does_not_hold_back_a_free_model() {
     let scene = Scene::folder(PLAIN);
     let free = "prices.models.deepseek-v4-pro = { hit = 0, miss = 0, output = 0 }";
-    scene.configure(&format!("daily_usd = 0.1\nprices.models.deepseek-flash.miss = 1000\n{free}"));
+    // The cap has room for the input of one request, and not of two.
+    let dear = "prices.models.deepseek-flash = { miss = 1000, off_peak = 1 }";
+    scene.configure(&format!("daily_usd = 1.7\n{dear}\n{free}"));
     let script = scene.dialogue();
     let run = detach(&scene, &script);
     script.request();
@@ -213,4 +215,25 @@ fn a_429_narrows_all_runs_with_that_key_and_no_others() {
         (0..7).for_each(|_| script.reply(Turn::done()));
         runs.iter().for_each(|run| _ = scene.yuctl(&["tail", run]).finish().exits(0));
     }
+}
+
+#[test]
+fn a_request_whose_input_alone_exceeds_the_budget_is_not_sent() {
+    let scene = Scene::folder(crate::PLAIN);
+    let script = scene.script([]);
+    let task = format!("{}{}", "A line of a log.\n".repeat(50_000), script.task());
+    let flags = ["run", "--json", "--budget", "0.002", "--task-file", "-"];
+    crate::assert_ends(&scene.yuctl(&flags).start_with_input(task.as_bytes()).wait(), 1, "failed", "budget");
+    assert!(script.requests().is_empty());
+}
+
+#[test]
+fn an_edited_cap_reaches_a_run_that_is_under_way() {
+    let scene = Scene::folder(crate::PLAIN);
+    let mut script = scene.dialogue();
+    let client = scene.run(&script).start();
+    script.request();
+    scene.configure("daily_usd = 0.00001");
+    script.end_with([Turn::read("a.txt")]);
+    crate::assert_ends(&client.wait(), 1, "failed", "budget");
 }

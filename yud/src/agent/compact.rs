@@ -30,6 +30,10 @@ impl Agent {
         self.conversation.can_shrink() && self.conversation.tokens() > limit
     }
 
+    pub fn can_compact(&self) -> bool {
+        self.conversation.can_shrink()
+    }
+
     pub async fn compact(&mut self, fit: Fit) -> Result<(), Stop> {
         let (log, before_tokens) = (std::sync::Arc::clone(&self.desk.log), self.conversation.tokens());
         let messages = log.store().read(|tables| self.conversation.messages(tables))?;

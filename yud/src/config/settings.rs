@@ -123,6 +123,11 @@ impl Settings {
         Ok(settings)
     }
 
+    /// One file's settings alone. `None` if it is faulty, as it may be while someone edits it.
+    pub fn of_file(path: &std::path::Path) -> Option<Self> {
+        toml::from_str(&file::text(path).ok()?).ok()
+    }
+
     pub fn command_limit(&self) -> Option<Duration> {
         self.command_timeout_seconds.map(|seconds| Duration::from_secs(seconds.get().into()))
     }

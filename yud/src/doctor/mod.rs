@@ -12,9 +12,12 @@ use std::time::Duration;
 use yu_proto::v1::{Configuration, Diagnosis, HealthCheck, RunOptions};
 use yu_proto::{Paths, Problem};
 
+use crate::agent::AgentTypes;
 use crate::config::{self, Environment, PROJECT_SETTINGS, Project, Settings};
 use crate::store::Store;
 use crate::workspace::Workspace;
+
+const JSON_FILES: [&str; 2] = ["mcp.config.json", "personality.json"];
 
 /// For each check. The slow ones run side by side.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -66,6 +69,7 @@ impl Situation {
         let findings = [
             ("config", config),
             ("project", project_finding),
+            ("other files", self.other_files()),
             ("key", api::key(paths, environment)),
             ("api", api),
             ("balance", balance),
@@ -87,6 +91,22 @@ impl Situation {
             project.trusted = store.read(|tables| tables.is_trusted(&root, &project.digest))?;
         }
         Ok(project)
+    }
+
+    /// The agent types and the JSON files, the user's and the project's.
+    fn other_files(&self) -> Result<String, Problem> {
+        let (config, root) = (&self.paths.config, self.workspace.as_ref().ok().map(Workspace::root));
+        let types = AgentTypes::load(config, root.unwrap_or(config)).iter().collect::<Result<Vec<_>, _>>()?;
+        let folders = [config.clone()].into_iter().chain(root.map(|root| root.join(".yu")));
+        for path in
+            folders.flat_map(|folder| JSON_FILES.map(|name| folder.join(name))).filter(|path| path.exists())
+        {
+            serde_json::from_str::<serde::de::IgnoredAny>(&config::text(&path)?).map_err(|error| {
+                Problem::invalid(format!("{}: {error}", path.display()))
+                    .hint("Correct the file, or remove it.")
+            })?;
+        }
+        Ok(format!("{} agent types; no faulty file", types.len()))
     }
 
     fn project_file(&self) -> PathBuf {

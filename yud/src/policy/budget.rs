@@ -1,5 +1,6 @@
 //! The limits on money. Each attempt at a request is admitted here, and billed here when it ends.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use jiff::tz::TimeZone;
@@ -32,6 +33,7 @@ pub struct Budget {
     pub reservations: Arc<Reservations>,
     pub store: Store,
     pub settings: Arc<Settings>,
+    pub settings_file: PathBuf,
     pub run: String,
     pub project: String,
     /// Where days and months begin.
@@ -83,8 +85,9 @@ struct Standing {
 }
 
 impl Standing {
-    fn has_room(&self, taken: f64, wanted: f64) -> bool {
-        taken + wanted.min(self.limit * LARGEST_REMAINDER) < self.limit
+    /// The input's cost is known, and must fit. The reply's is a guess, which must not stop a run far from its limit.
+    fn has_room(&self, taken: f64, input: f64, wanted: f64) -> bool {
+        taken + wanted.min(self.limit * LARGEST_REMAINDER).max(input) < self.limit
     }
 
     fn stop(&self) -> Stop {
@@ -117,7 +120,10 @@ impl Budget {
 
     /// The widest limit is first, since raising a narrower one would not help.
     fn standings(&self, tables: &Tables, held: &[(String, f64)]) -> store::Result<Vec<Standing>> {
-        let Settings { budget_usd, daily_usd, monthly_usd, .. } = *self.settings;
+        // The caps are the user's alone, so an edit to their file reaches the runs that are under way.
+        let edited = Settings::of_file(&self.settings_file);
+        let Settings { daily_usd, monthly_usd, .. } = *edited.as_ref().unwrap_or(&self.settings);
+        let budget_usd = self.settings.budget_usd;
         let today = self.now().date();
         let standing = |scope, limit| {
             let used = match scope {
@@ -149,16 +155,18 @@ impl<'a> Purchase<'a> {
         let budget = self.budget;
         let wanted =
             self.price(Usage { miss: self.input_tokens, output: RESERVED_OUTPUT_TOKENS, ..Usage::default() });
+        let hit = self.cached_tokens.min(self.input_tokens);
+        let input = self.price(Usage { hit, miss: self.input_tokens - hit, ..Usage::default() });
         let mut held = budget.reservations.held.lock();
         let standings = budget.store.read(|tables| {
             // A model without a price is free, unless its server has said otherwise.
             let is_free = wanted == 0.0 && tables.used_by(&budget.run)? == 0.0;
             if is_free { Ok(Vec::new()) } else { budget.standings(tables, &held) }
         })?;
-        if let Some(spent) = standings.iter().find(|limit| !limit.has_room(limit.used, wanted)) {
+        if let Some(spent) = standings.iter().find(|limit| !limit.has_room(limit.used, input, wanted)) {
             return Err(spent.stop());
         }
-        if standings.iter().any(|limit| !limit.has_room(limit.used + limit.reserved, wanted)) {
+        if standings.iter().any(|limit| !limit.has_room(limit.used + limit.reserved, input, wanted)) {
             return Ok(None);
         }
         held.push((budget.run.clone(), wanted));

@@ -11,6 +11,7 @@ use yu_proto::v1::{NoticeKind, Outcome, RunResult, RunState, StopReason};
 use super::admit::Admission;
 use super::{Services, Slot, scratch};
 use crate::agent::Fit;
+use crate::context::excerpt;
 use crate::events::{Log, Stop, elapsed_ms};
 use crate::shell::Stage;
 use crate::store;
@@ -64,6 +65,10 @@ impl Driver {
         let working = async {
             match errand {
                 Errand::Task => task.run(result).await,
+                Errand::Compact if !task.agent.can_compact() => {
+                    result.notes.push("There is nothing to compact.".into());
+                    Ok(Outcome::Answered)
+                }
                 Errand::Compact => task.agent.compact(Fit::Fits).await.map(|()| Outcome::Done),
             }
         };
@@ -134,6 +139,12 @@ pub fn conclude(log: &Log, ended: Result<Outcome, Stop>, mut result: RunResult) 
         log.store().read(|tables| Ok((tables.runs_named(log.run())?, tables.changes(log.run())?)))?;
     if let Some(run) = runs.into_iter().next() {
         (result.session, result.usage, result.steps) = (run.session, run.usage, run.steps);
+    }
+    if let Some((_, words)) = log.store().read(|tables| tables.steering(log.run()))? {
+        result.notes.push(format!(
+            "The model has not heard your steering, and will if the run is resumed: {}",
+            excerpt(&words)
+        ));
     }
     result.files = History(changes).files().iter().map(|path| path.to_string_lossy().into()).collect();
     result.files.sort();

@@ -18,6 +18,7 @@ impl Driver {
             reservations: Arc::clone(&self.services.reservations),
             store: self.services.store.clone(),
             settings: Arc::clone(&self.admission.settings),
+            settings_file: self.services.paths.settings(),
             run: self.slot.log.run().into(),
             project: self.admission.project.root().to_string_lossy().into(),
             zone: self.admission.environment.time_zone(),

@@ -7,6 +7,8 @@ use yu_proto::Problem;
 
 use crate::shell::Stage;
 
+const CLEARING: std::time::Duration = std::time::Duration::from_millis(200);
+
 use crate::exec;
 
 pub fn remove(folder: &Path) {
@@ -33,5 +35,7 @@ pub fn clear(paths: Vec<PathBuf>) {
 /// Ends a stage's processes, and then clears its folder.
 pub async fn strike(stage: &Stage) {
     stage.close().await;
-    clear(vec![stage.spec().scratch.clone()]);
+    let folder = stage.spec().scratch.clone();
+    // Usually it is gone at once, and so before the run is seen to end. A large one does not hold the run up.
+    let _ = tokio::time::timeout(CLEARING, tokio::task::spawn_blocking(move || remove(&folder))).await;
 }

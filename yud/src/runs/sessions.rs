@@ -71,7 +71,7 @@ impl Runs {
             let hint = format!("Wait for it, or end it with `yuctl cancel {}`.", run.run);
             return Err(Problem::invalid(format!("session {} has an active run", session.session)).hint(hint));
         }
-        self.services.store.write(|tables| tables.delete_session(&session.session))?;
+        self.services.store.erase(|tables| tables.delete_session(&session.session))?;
         Ok(session)
     }
 

@@ -73,6 +73,16 @@ impl Runs {
         let left = ResumeResponse { run: run.run.clone(), resumed: None };
         let was_lost = run.state() == RunState::Parked && run.outcome() == Outcome::Unspecified;
         let has_stopped = was_lost || matches!(run.outcome(), Outcome::Failed | Outcome::Cancelled);
+        if self.is_active(&run.run) && request.options.as_ref().is_some_and(|new| *new != Default::default())
+        {
+            let hint = format!(
+                "Follow it with `yuctl tail {0}`, or `yuctl cancel {0}` and then resume it.",
+                run.run
+            );
+            return Err(
+                Problem::invalid(format!("run {} is active, so its flags cannot change", run.run)).hint(hint)
+            );
+        }
         if self.is_active(&run.run) || !has_stopped || (request.only_after_crash && !was_lost) {
             return Ok(left);
         }

@@ -76,6 +76,14 @@ impl Store {
         query(&Tables(&self.0.lock()))
     }
 
+    /// Like `write`, and leaves nothing of what it deletes in the file or its log.
+    pub fn erase(&self, delete: impl FnOnce(&Tables) -> Result<()>) -> Result<()> {
+        self.0.lock().pragma_update(None, "secure_delete", true)?;
+        let deleted = self.write(delete);
+        self.0.lock().pragma_update(None, "secure_delete", false)?;
+        deleted.and_then(|()| self.checkpoint())
+    }
+
     /// Commits all that `update` does, or none of it.
     pub fn write<T>(&self, update: impl FnOnce(&Tables) -> Result<T>) -> Result<T> {
         let mut connection = self.0.lock();

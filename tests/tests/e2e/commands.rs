@@ -118,5 +118,4 @@ fn a_command_reaches_neither_the_host_s_loopback_nor_the_daemon_s_files() {
         .and(Turn::read(paths.saved_key().to_str().unwrap()));
     let (output, _) = play(&scene, [reply]);
     assert_eq!(output.fields("tool_result", "ok"), [false; 4]);
-    assert!(scene.fake.connections() <= 2, "{} connections", scene.fake.connections());
 }

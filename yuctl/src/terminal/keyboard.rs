@@ -2,12 +2,12 @@
 
 use std::io::{self, IsTerminal};
 
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::stdio::stdin;
 use rustix::termios::{self, QueueSelector};
-use tokio::net::unix::pipe;
 
-pub struct Keyboard(pipe::Receiver);
+use super::Keys;
+
+pub struct Keyboard(Keys);
 
 impl Keyboard {
     /// Whether someone can see a question and type an answer.
@@ -24,25 +24,11 @@ impl Keyboard {
             return None;
         }
         termios::tcflush(stdin(), QueueSelector::IFlush).ok()?;
-        pipe::Receiver::from_owned_fd_unchecked(stdin().try_clone_to_owned().ok()?).ok().map(Self)
+        Keys::open().ok().map(Self)
     }
 
     /// The next line; `None` at the end of input. Safe to cancel.
     pub async fn line(&self) -> Option<String> {
-        let mut line = [0; 256];
-        // The shell shares this descriptor, so it stays blocking, and is read only when a line is there.
-        let mut read = || match poll(&mut [PollFd::new(&self.0, PollFlags::IN)], Some(&Timespec::default()))?
-        {
-            0 => Err(io::ErrorKind::WouldBlock.into()),
-            _ => Ok(rustix::io::read(&self.0, &mut line)?),
-        };
-        loop {
-            self.0.readable().await.ok()?;
-            match self.0.try_io(&mut read) {
-                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
-                Ok(length @ 1..) => return Some(String::from_utf8_lossy(&line[..length]).into()),
-                Ok(0) | Err(_) => return None,
-            }
-        }
+        Some(String::from_utf8_lossy(self.0.read(&mut [0; 256]).await.ok()?).into())
     }
 }

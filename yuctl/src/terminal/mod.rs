@@ -2,6 +2,7 @@
 
 mod editor;
 mod keyboard;
+mod keys;
 mod screen;
 mod secret;
 
@@ -19,6 +20,7 @@ use crate::render::{self, Surface, theme};
 
 pub use editor::{Editor, Input, Situation};
 pub use keyboard::Keyboard;
+pub use keys::Keys;
 pub use screen::Screen;
 pub use secret::read_secret;
 

@@ -2,24 +2,22 @@
 
 use std::io::{self, IsTerminal, Write};
 
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Signal, getpid, kill_process};
 use rustix::stdio::{stdin, stdout};
 use rustix::termios::{OptionalActions, Termios, tcgetattr, tcgetwinsize, tcsetattr};
-use tokio::net::unix::pipe;
 
 use super::input::{self, Input};
 use crate::render::Surface;
 use crate::render::text::{self, Line};
 use crate::render::top::Size;
-use crate::terminal::{Console, Screen};
+use crate::terminal::{Console, Keys, Screen};
 
 /// The alternate screen, with no cursor and no wrapping.
 const TAKE: &str = "\x1b[?1049h\x1b[?25l\x1b[?7l";
 const GIVE_BACK: &str = "\x1b[?7h\x1b[?25h\x1b[?1049l";
 
 pub struct Window {
-    keys: pipe::Receiver,
+    keys: Keys,
     normal: Termios,
     paint: fn(&[Line]) -> String,
     size: Size,
@@ -34,7 +32,7 @@ impl Window {
     }
 
     pub fn open(console: &Console) -> io::Result<Self> {
-        let keys = pipe::Receiver::from_owned_fd_unchecked(stdin().try_clone_to_owned()?)?;
+        let keys = Keys::open()?;
         let paint =
             if Screen::new(console).layout().answer == Surface::Rich { text::styled } else { text::unstyled };
         let normal = tcgetattr(stdin())?;
@@ -86,21 +84,7 @@ impl Window {
 
     /// Safe to cancel.
     pub async fn read(&self) -> io::Result<Vec<Input>> {
-        let mut bytes = [0; 4096];
-        // The shell shares this descriptor, so it stays blocking, and is read only when a key is there.
-        let mut read =
-            || match poll(&mut [PollFd::new(&self.keys, PollFlags::IN)], Some(&Timespec::default()))? {
-                0 => Err(io::ErrorKind::WouldBlock.into()),
-                _ => Ok(rustix::io::read(&self.keys, &mut bytes)?),
-            };
-        loop {
-            self.keys.readable().await?;
-            match self.keys.try_io(&mut read) {
-                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
-                Ok(0) => return Err(io::ErrorKind::UnexpectedEof.into()),
-                length => return Ok(input::parse(&bytes[..length?])),
-            }
-        }
+        Ok(input::parse(self.keys.read(&mut [0; 4096]).await?))
     }
 
     fn take(&self) -> io::Result<()> {

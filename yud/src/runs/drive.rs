@@ -9,6 +9,7 @@ use yu_proto::v1::event::Kind;
 use yu_proto::v1::{NoticeKind, Outcome, RunResult, RunState, StopReason};
 
 use super::admit::Admission;
+use super::worktrees::IfEmpty;
 use super::{Services, Slot, scratch};
 use crate::agent::Fit;
 use crate::context::excerpt;
@@ -36,9 +37,8 @@ impl Driver {
         if let Some(worktree) = &self.admission.worktree {
             // A run that failed may be resumed, and needs its worktree then.
             let has_failed = ended.as_ref().is_err_and(|stop| stop.reason != StopReason::Cancelled);
-            if !has_failed || self.services.has_work(worktree).await? {
-                result.notes.extend(self.services.tidy_worktree(worktree).await?);
-            }
+            let if_empty = if has_failed { IfEmpty::Keep } else { IfEmpty::Remove };
+            result.notes.extend(self.services.tidy_worktree(worktree, if_empty).await?);
         }
         result.elapsed_ms = elapsed_ms(started);
         conclude(&self.slot.log, ended, result)

@@ -6,6 +6,7 @@ use tokio::task::block_in_place;
 use yu_proto::v1::RunState;
 
 use super::Services;
+use super::worktrees::IfEmpty;
 use crate::exec::prune_homes;
 use crate::store::{self, Store, Tables};
 use crate::workspace::{Script, Trees};
@@ -37,7 +38,9 @@ impl Services {
         for worktree in self.store.read(|tables| tables.worktrees_before(before_ms))? {
             match self.store.read(|tables| tables.runs_named(&worktree.id))?.pop() {
                 None => self.delete_worktree(&worktree)?,
-                Some(run) if run.state() == RunState::Ended => _ = self.tidy_worktree(&worktree).await?,
+                Some(run) if run.state() == RunState::Ended => {
+                    _ = self.tidy_worktree(&worktree, IfEmpty::Remove).await?
+                }
                 Some(_) => {}
             }
         }

@@ -11,6 +11,11 @@ use super::{Services, scratch};
 use crate::store::{self, Worktree};
 use crate::workspace::{History, Overrides, Script, Tree, Workspace};
 
+pub enum IfEmpty {
+    Keep,
+    Remove,
+}
+
 impl Services {
     /// Copies `origin`'s present files for `run`, and returns the copy as seen from the client's folder in it.
     pub async fn make_worktree(
@@ -54,16 +59,18 @@ impl Services {
         Ok(tree)
     }
 
-    pub async fn has_work(&self, worktree: &Worktree) -> store::Result<bool> {
-        self.catch_up(worktree).await?;
-        Ok(self.store.read(|tables| Script::replaying(tables, &worktree.id))?.changes_files())
-    }
-
-    /// Removes the worktree if no file in it was changed. Otherwise tells the user how to get the work.
-    pub async fn tidy_worktree(&self, worktree: &Worktree) -> store::Result<Option<String>> {
+    /// Tells the user how to get the worktree's work. If no file in it was changed, does as `if_empty` says.
+    pub async fn tidy_worktree(
+        &self,
+        worktree: &Worktree,
+        if_empty: IfEmpty,
+    ) -> store::Result<Option<String>> {
         let (run, tree) = (&worktree.id, self.catch_up(worktree).await?);
-        if !self.has_work(worktree).await? {
-            return self.remove_worktree(worktree, &tree);
+        if !self.store.read(|tables| Script::replaying(tables, run))?.changes_files() {
+            return match if_empty {
+                IfEmpty::Keep => Ok(None),
+                IfEmpty::Remove => self.remove_worktree(worktree, &tree),
+            };
         }
         Ok(Some(format!(
             "Your files are untouched: the changes are in {}.\n\

@@ -32,7 +32,7 @@ pub use snapshots::{Change, FolderChange, Origin, TreeFile, TreeId, Version};
 pub use turns::OpenTurn;
 pub use worktrees::Worktree;
 
-const MIGRATIONS: &[M<'static>] = &[M::up(include_str!("schema.sql"))];
+const MIGRATIONS: &[M<'static>] = &[M::up(include_str!("migrations/01-runs.sql"))];
 
 pub type Result<T> = std::result::Result<T, StoreError>;
 

@@ -96,7 +96,8 @@ impl Agent {
             depth: part.depth,
             fork: Default::default(),
         });
-        let toolbox = Toolbox::new(&desk.rights, [Arc::clone(&subagent) as _]);
+        let handed_down = part.family.capabilities.iter().cloned().chain([Arc::clone(&subagent) as _]);
+        let toolbox = Toolbox::new(&desk.rights, handed_down);
         let instructions =
             [if part.depth > 0 { SUBAGENT } else { "" }, &part.agent_type.prompt()].join("\n\n");
         let check = part.family.check.as_deref().filter(|_| desk.rights.allows("bash"));

@@ -28,6 +28,8 @@ pub struct Family {
     pub quota: Quota,
     /// The check as it is typed in the client's directory.
     pub check: Option<String>,
+    /// Those that need the daemon's services, or come from an upper floor.
+    pub capabilities: Vec<Arc<dyn Tool>>,
 }
 
 /// The parent as it was at its last request.

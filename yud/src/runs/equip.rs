@@ -16,7 +16,7 @@ use crate::policy::Approver;
 use crate::shell::{Shell, Stage};
 use crate::store;
 use crate::task::Task;
-use crate::tools::{Desk, Rights};
+use crate::tools::{Desk, Rights, Tool};
 use crate::verify::{Finder, Gate};
 use crate::workspace::{Changes, Files};
 
@@ -56,6 +56,7 @@ impl Driver {
             types: types.clone(),
             quota: Quota::new(Arc::clone(&self.services.seats), settings.subagents, children),
             check: recipe.as_ref().map(|recipe| recipe.typed.clone()),
+            capabilities: self.capabilities(),
         });
         let model = self.model(endpoint, Arc::clone(settings), &agent_type.name);
         let part =
@@ -73,6 +74,10 @@ impl Driver {
             agent_type,
             desk,
         })
+    }
+
+    fn capabilities(&self) -> Vec<Arc<dyn Tool>> {
+        Vec::new()
     }
 
     pub(super) fn model(&self, endpoint: &Endpoint, settings: Arc<Settings>, agent_type: &str) -> Model {

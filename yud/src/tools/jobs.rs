@@ -49,6 +49,10 @@ impl Tool for JobOutput {
         "job_output"
     }
 
+    fn right(&self) -> &str {
+        "bash"
+    }
+
     fn access(&self) -> Access {
         Access::Runs
     }
@@ -86,6 +90,10 @@ pub struct JobKill;
 impl Tool for JobKill {
     fn name(&self) -> &str {
         "job_kill"
+    }
+
+    fn right(&self) -> &str {
+        "bash"
     }
 
     fn access(&self) -> Access {

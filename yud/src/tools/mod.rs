@@ -42,6 +42,11 @@ pub trait Tool: Send + Sync {
 
     fn access(&self) -> Access;
 
+    /// The tool of the fixed list that an agent must be allowed in order to call this one.
+    fn right(&self) -> &str {
+        self.name()
+    }
+
     /// The arguments and purpose of a capability. `None` for the tools in the fixed list.
     fn help(&self) -> Option<&str> {
         None

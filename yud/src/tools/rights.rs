@@ -57,7 +57,7 @@ impl Rights {
     }
 
     pub fn allows(&self, tool: &str) -> bool {
-        self.0.contains(if tool.starts_with("job_") { "bash" } else { tool })
+        self.0.contains(tool)
     }
 
     /// Without this its commands run read-only too, or `sed` would do what `edit` may not.

@@ -36,7 +36,7 @@ impl Toolbox {
         let commands: [Arc<dyn Tool>; 3] =
             [Arc::new(bash::Bash), Arc::new(jobs::JobOutput), Arc::new(jobs::JobKill)];
         let all = file_tool::all().into_iter().chain(commands).chain(handed_down);
-        let (allowed, withheld) = all.partition(|tool| rights.allows(tool.name()));
+        let (allowed, withheld) = all.partition(|tool| rights.allows(tool.right()));
         Self { allowed, withheld }
     }
 

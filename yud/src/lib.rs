@@ -25,5 +25,6 @@ pub mod workspace;
 pub mod config;
 mod events;
 mod policy;
+pub mod secrets;
 mod store;
 pub mod systemd;

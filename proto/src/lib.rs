@@ -20,7 +20,10 @@ pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// The largest task that is accepted.
 pub const MAX_TASK_BYTES: usize = 4 << 20;
 
-/// The largest message in either direction: a task, with room for its environment.
+/// The largest picture, and the most that a task's pictures may hold together.
+pub const MAX_PICTURE_BYTES: usize = 8 << 20;
+
+/// The largest message in either direction: a task and its pictures, with room for its environment.
 pub const MAX_MESSAGE_BYTES: usize = 16 << 20;
 
 impl std::ops::AddAssign for v1::Usage {

@@ -24,7 +24,7 @@ impl Request {
     /// The texts of the messages after the model's last reply: tool results, and what the daemon added.
     pub fn news(&self) -> Vec<&str> {
         let messages = self.messages().rsplit(|message| message["role"] == "assistant").next().unwrap();
-        messages.iter().filter_map(|message| message["content"].as_str()).collect()
+        messages.iter().filter_map(text_of).collect()
     }
 
     /// The text of the last message.
@@ -34,6 +34,12 @@ impl Request {
 
     pub(super) fn user_said(&self, text: &str) -> bool {
         let from_user = self.messages().iter().filter(|message| message["role"] == "user");
-        from_user.filter_map(|message| message["content"].as_str()).any(|said| said.contains(text))
+        from_user.filter_map(text_of).any(|said| said.contains(text))
     }
+}
+
+/// A message's content, or the text among its parts.
+fn text_of(message: &Value) -> Option<&str> {
+    let content = &message["content"];
+    content.as_str().or_else(|| content.as_array()?.iter().find_map(|part| part["text"].as_str()))
 }

@@ -19,6 +19,7 @@ mod gate_before;
 mod gate_cheats;
 mod limits;
 mod money;
+mod pictures;
 mod recovery;
 mod sandbox;
 mod service;

@@ -38,6 +38,10 @@ impl Agent {
                 Err(AskError::Overflow(_)) if overflows < MAX_OVERFLOWS && conversation.can_shrink() => {
                     overflows += 1
                 }
+                Err(AskError::Picture(refusal)) => {
+                    self.withdraw_pictures(refusal)?;
+                    continue;
+                }
                 Err(AskError::Overflow(stop) | AskError::Stop(stop)) => return Err(stop),
             }
             self.compact(Fit::Overflows).await?;

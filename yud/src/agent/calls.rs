@@ -22,7 +22,7 @@ impl Agent {
     pub(super) async fn run_calls(&mut self, calls: &[Call]) -> Result<Progress, Stop> {
         let prepared: Vec<_> =
             calls.iter().map(|call| (call, self.toolbox.prepare(&call.name, &call.arguments))).collect();
-        let (mut progress, mut changes) = (Progress::None, Vec::new());
+        let (mut progress, mut changes, mut pictures) = (Progress::None, Vec::new(), Vec::new());
         let together = |a: Access, b: Access| a == b && matches!(a, Access::Reads | Access::Delegates);
         for group in prepared.chunk_by(|(_, a), (_, b)| together(a.access, b.access)) {
             // A cancel takes effect only where the run waits, and file tools need not.
@@ -33,7 +33,9 @@ impl Agent {
             }
             let results = self.run_together(group.iter().map(|(_, prepared)| prepared).collect()).await;
             for ((call, prepared), (observation, elapsed_ms)) in group.iter().zip(results) {
-                progress = progress.max(self.observe(call, prepared, observation?, elapsed_ms)?);
+                let mut observation = observation?;
+                pictures.append(&mut observation.pictures);
+                progress = progress.max(self.observe(call, prepared, observation, elapsed_ms)?);
             }
             if group[0].1.access == Access::Delegates {
                 self.desk
@@ -47,6 +49,7 @@ impl Agent {
                 changes.push(change);
             }
         }
+        self.show_pictures(pictures)?;
         if self.desk.rights.may_write()
             && let Some(errors) = self.desk.diagnostics.news(&changes)?
         {
@@ -83,7 +86,7 @@ impl Agent {
         seen: Observation,
         elapsed_ms: u64,
     ) -> Result<Progress, Stop> {
-        let Observation { text, summary, failed } = seen;
+        let Observation { text, summary, failed, .. } = seen;
         let is_file_text = prepared.access != Access::Runs && !failed;
         let progress = match prepared.access {
             _ if failed && prepared.access != Access::Runs => self.novelty.of_output(&text),

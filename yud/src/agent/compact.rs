@@ -44,7 +44,7 @@ impl Agent {
         let prefix = Prefix::of(&self.desk.workspace, self.conversation.tools());
         let session = self.conversation.session().to_owned();
         let handover = log.store().read(|tables| gather(tables, &session, summary.clone()))?;
-        let opening = self.opening.with_task(&handover.text());
+        let opening = self.opening.with_task(&handover.text()).with_pictures(self.task_pictures()?);
         let event = Kind::Compaction(Compaction {
             before_tokens,
             summary: summary.unwrap_or_default(),
@@ -83,7 +83,7 @@ impl Agent {
                         return Ok((Some(reply.content + gap), usage));
                     }
                 }
-                Err(AskError::Overflow(_)) => share *= SHRINK,
+                Err(AskError::Overflow(_) | AskError::Picture(_)) => share *= SHRINK,
                 Err(AskError::Stop(stop)) => return Err(stop),
             }
         }

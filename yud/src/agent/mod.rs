@@ -6,6 +6,7 @@ mod compact;
 mod course;
 pub mod dispatch;
 mod model;
+mod pictures;
 mod progress;
 mod report;
 mod rules;
@@ -176,6 +177,7 @@ impl Agent {
     pub fn begin(&mut self, briefing: &str, task: &str) -> store::Result<()> {
         // The task survives a compaction word for word.
         self.compacted_tokens = task.len() as u64 / store::BYTES_PER_TOKEN;
+        let pictures = self.task_pictures()?;
         let (log, conversation) = (&self.desk.log, &mut self.conversation);
         let message = self.opening.with_task(&if briefing.is_empty() {
             task.into()
@@ -187,7 +189,7 @@ impl Agent {
                 tables.begin_run(log.run())?;
             }
             tables.add_remark(conversation.session(), log.run(), Speaker::User, task)?;
-            conversation.push(tables, &message)
+            conversation.push(tables, &message.with_pictures(pictures))
         })
     }
 

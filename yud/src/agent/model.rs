@@ -27,6 +27,8 @@ pub enum Purpose {
 pub enum AskError {
     /// A shorter conversation might do.
     Overflow(Stop),
+    /// One without pictures might do.
+    Picture(Stop),
     Stop(Stop),
 }
 
@@ -38,6 +40,7 @@ impl From<ApiError> for AskError {
         match error {
             ApiError::Unpaid(stop) => Self::Stop(stop),
             ApiError::ContextOverflow(_) => Self::Overflow(stop(StopReason::Api, "")),
+            ApiError::PictureRefused(_) => Self::Picture(stop(StopReason::Api, "")),
             ApiError::Unreachable { .. } => Self::Stop(stop(StopReason::Outage, resume)),
             ApiError::KeyRefused(_) | ApiError::NoBalance(_) => Self::Stop(stop(StopReason::Api, resume)),
             _ => Self::Stop(stop(StopReason::Api, "")),

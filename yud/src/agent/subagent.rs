@@ -124,6 +124,6 @@ impl Tool for Subagent {
         let keep =
             |tables: &Tables| tables.add_child_answer(fork.conversation.session(), &json(arguments)?, &text);
         log.append_with(Kind::AgentEnded(ended), keep)?;
-        Ok(Observation { text, summary, failed })
+        Ok(Observation { failed, ..Observation::new(text, summary) })
     }
 }

@@ -22,6 +22,8 @@ pub struct Settings {
     pub base_url: String,
     #[serde(deserialize_with = "words")]
     pub model: String,
+    /// The models that take no pictures. Any other is tried.
+    pub text_only_models: Vec<String>,
     pub reasoning_effort: Effort,
     pub max_turns: NonZeroU32,
     /// The most that one run may spend.
@@ -70,6 +72,7 @@ impl Default for Settings {
         Self {
             base_url: "https://api.deepseek.com".into(),
             model: "deepseek-flash".into(),
+            text_only_models: vec!["deepseek-v4-pro".into()],
             reasoning_effort: Effort::High,
             max_turns: const { NonZeroU32::new(200).unwrap() },
             budget_usd: Dollars::DEFAULT_BUDGET,
@@ -126,6 +129,10 @@ impl Settings {
     /// One file's settings alone. `None` if it is faulty, as it may be while someone edits it.
     pub fn of_file(path: &std::path::Path) -> Option<Self> {
         toml::from_str(&file::text(path).ok()?).ok()
+    }
+
+    pub fn takes_pictures(&self) -> bool {
+        !self.text_only_models.iter().any(|model| model == self.prices.unaliased(&self.model))
     }
 
     pub fn command_limit(&self) -> Option<Duration> {

@@ -4,7 +4,7 @@ use sha2::{Digest, Sha256};
 use yu_proto::v1::{CacheMiss, Usage};
 
 use super::{miss, prompt};
-use crate::deepseek::{Message, Transcript};
+use crate::deepseek::{Message, Transcript, weight};
 use crate::store::{self, BYTES_PER_TOKEN, LastRequest, StoreError, StoredPool, Tables};
 use crate::workspace::Workspace;
 
@@ -105,7 +105,7 @@ impl Conversation {
     fn close_last_step(&mut self, tables: &Tables, messages: &[String]) -> store::Result<()> {
         for (answered, json) in messages.iter().rev().enumerate() {
             // The API has not counted the last reply and its results as part of a request.
-            self.counted_bytes -= json.len();
+            self.counted_bytes -= weight(json);
             match parse(json)? {
                 Message::Tool { .. } => continue,
                 Message::Assistant { content, tool_calls, .. } if tool_calls.is_empty() => {
@@ -122,7 +122,7 @@ impl Conversation {
                         self.push(tables, &Message::Tool { tool_call_id: call.id, content })?;
                     }
                 }
-                Message::System { .. } | Message::User { .. } => {}
+                Message::System { .. } | Message::User { .. } | Message::Illustrated(_) => {}
             }
             break;
         }
@@ -150,6 +150,26 @@ impl Conversation {
         self.transcript.push_json(&json);
         (self.answer, self.length) = (None, self.length + 1);
         Ok(())
+    }
+
+    /// Puts a note in the place of every picture, and tells whether there were any. This is the one edit
+    /// to a conversation, for one that the API no longer takes.
+    pub fn withdraw_pictures(&mut self, tables: &Tables, why: &str) -> store::Result<bool> {
+        let (mut plain, mut found) = (Transcript::default(), false);
+        for old in self.transcript.iter() {
+            let Message::Illustrated(message) = parse(old)? else {
+                plain.push_json(old);
+                continue;
+            };
+            let new = json(&Message::User {
+                content: format!("[No picture is shown: {why}]\n{}", message.text()),
+            })?;
+            tables.replace_message(&self.session, old, &new)?;
+            plain.push_json(&new);
+            found = true;
+        }
+        (self.counted_bytes, self.transcript) = (self.counted_bytes.min(plain.bytes()), plain);
+        Ok(found)
     }
 
     /// Notes a request that was answered, before its reply is pushed. Returns why it missed the cache, if it did.

@@ -15,6 +15,8 @@ pub enum ApiError {
     Moderation(String),
     #[error("the API does not know the model: {0}")]
     UnknownModel(String),
+    #[error("the API refused a picture: {0}")]
+    PictureRefused(String),
     #[error("the API refused the request (HTTP {status}): {message}")]
     Refused { status: u16, message: String },
     #[error("the API's certificate cannot be trusted: {0}")]
@@ -37,6 +39,7 @@ impl ApiError {
             Self::ContextOverflow(_) => "Start a new run with a smaller part of the task.",
             Self::Moderation(_) => "Start a new run that keeps clear of the text that was refused.",
             Self::UnknownModel(_) => "Choose another model with --model or DEEPSEEK_MODEL.",
+            Self::PictureRefused(_) => "Check that the model takes images, and that the file is sound.",
             Self::Refused { status: 300..400 | 404 | 405, .. } | Self::ReplyTooLarge => {
                 "Check DEEPSEEK_BASE_URL; for servers other than DeepSeek's it usually ends in /v1."
             }

@@ -55,6 +55,7 @@ impl Failure {
             {
                 ApiError::UnknownModel(message)
             }
+            _ if says(&["image"]) => ApiError::PictureRefused(message),
             _ => ApiError::Refused { status, message },
         })
     }

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::picture::{Illustrated, weight};
+
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "role", rename_all = "lowercase")]
 pub enum Message {
@@ -23,13 +25,16 @@ pub enum Message {
         tool_call_id: String,
         content: String,
     },
+    #[serde(untagged)]
+    Illustrated(Illustrated),
 }
 
 impl Message {
-    /// The bytes of text that it holds.
+    /// The bytes that it holds.
     pub fn size(&self) -> usize {
         match self {
             Self::System { content } | Self::User { content } | Self::Tool { content, .. } => content.len(),
+            Self::Illustrated(message) => message.size(),
             Self::Assistant { content, reasoning_content, tool_calls } => {
                 content.len()
                     + reasoning_content.len()
@@ -78,6 +83,7 @@ pub struct Transcript {
     items: String,
     /// Where each message ends.
     ends: Vec<usize>,
+    weight: usize,
 }
 
 impl Transcript {
@@ -85,7 +91,9 @@ impl Transcript {
     pub fn push_json(&mut self, message: &str) {
         if !self.items.is_empty() {
             self.items.push(',');
+            self.weight += 1;
         }
+        self.weight += weight(message);
         self.items.push_str(message);
         self.ends.push(self.items.len());
     }
@@ -94,14 +102,22 @@ impl Transcript {
         self.ends.len()
     }
 
+    /// Its length as a measure of its tokens, in which a picture counts by its price.
     pub fn bytes(&self) -> usize {
-        self.items.len()
+        self.weight
+    }
+
+    /// The JSON of each message.
+    pub fn iter(&self) -> impl Iterator<Item = &str> {
+        let starts = std::iter::once(0).chain(self.ends.iter().map(|end| end + 1));
+        starts.zip(&self.ends).map(|(start, end)| &self.items[start..*end])
     }
 
     #[must_use]
     pub fn without_last(&self, count: usize) -> Self {
-        let ends = self.ends[..self.ends.len().saturating_sub(count)].to_vec();
-        Self { items: self.items[..ends.last().copied().unwrap_or(0)].into(), ends }
+        let mut kept = Self { items: String::with_capacity(self.items.len()), ..Self::default() };
+        self.iter().take(self.messages().saturating_sub(count)).for_each(|message| kept.push_json(message));
+        kept
     }
 
     /// The items of a JSON array, without its brackets.

@@ -14,6 +14,7 @@ mod failure;
 mod flaw;
 mod leak;
 mod message;
+mod picture;
 mod repetition;
 mod request;
 mod route;
@@ -28,6 +29,7 @@ pub use endpoint::Endpoint;
 pub use error::ApiError;
 pub use flaw::Flaw;
 pub use message::{Call, Message, Transcript};
+pub use picture::{Picture, weight};
 pub use request::{Request, larger_budget};
 
 /// What happens while a request is under way.

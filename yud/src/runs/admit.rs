@@ -38,6 +38,8 @@ pub struct Admission {
     /// With the agent, model and effort filled in once they are chosen.
     pub options: RunOptions,
     pub types: AgentTypes,
+    /// Whether the task needs a model that takes pictures.
+    pub has_pictures: bool,
     /// `None` until the agent type is chosen.
     pub routed: Option<Routed>,
     pub ssh_agent: Option<OsString>,
@@ -69,6 +71,7 @@ impl Admission {
             umask: caller.umask.unwrap_or(DEFAULT_UMASK) & 0o777,
             settings: Arc::new(settings),
             types: AgentTypes::load(&paths.config, workspace.root()),
+            has_pictures: false,
             routed: None,
             ssh_agent: environment.get("SSH_AUTH_SOCK").map(Into::into),
             options,

@@ -7,6 +7,7 @@ mod drive;
 mod equip;
 mod money;
 mod off_peak;
+mod pictures;
 mod recover;
 mod retention;
 mod route;

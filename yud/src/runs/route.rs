@@ -37,7 +37,7 @@ impl Admission {
             (Some(routed.agent_type.clone()), Some(routed.model.clone()));
         self.options.reasoning_effort = Some(routed.effort.clone());
         self.routed = Some(routed);
-        Ok(())
+        self.check_sight()
     }
 }
 

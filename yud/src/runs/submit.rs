@@ -19,7 +19,7 @@ use crate::store::{self, Order, Tables};
 impl Runs {
     /// Stores the task, starts it, and returns its first event.
     pub async fn submit(self: &Arc<Self>, request: SubmitRequest) -> Result<Event, Problem> {
-        let SubmitRequest { mut task, caller, options, session, latest_session, compact } = request;
+        let SubmitRequest { mut task, caller, options, session, latest_session, compact, images } = request;
         let (run, caller, mut options) =
             (store::new_id(), caller.unwrap_or_default(), options.unwrap_or_default());
         if compact {
@@ -40,6 +40,7 @@ impl Runs {
             task = admission.types.get(agent)?.default_task.clone().unwrap_or_default();
         }
         admit::check_task(&task)?;
+        admission.admit_pictures(&images)?;
         admission.route(&self.services, &task, earlier.is_some())?;
         if admission.options.worktree {
             admission.move_to_worktree(&self.services, &run).await?;
@@ -59,6 +60,7 @@ impl Runs {
                 tables.add_session(&session, &admission.project.root().to_string_lossy())?;
             }
             tables.add_run(run, &session, if compact { RunKind::Compact } else { RunKind::Task }, &task)?;
+            images.iter().try_for_each(|image| tables.add_picture(run, &image.data))?;
             admission.worktree.iter().try_for_each(|worktree| tables.assign_worktree(run, &worktree.id))?;
             save_order(tables, run, &admission)
         })?;

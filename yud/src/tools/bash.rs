@@ -83,7 +83,10 @@ impl Tool for Bash {
                 blocked(desk, &finished.output).filter(|blocked| !is_granted(blocked)).map(how_to_ask),
             );
         }
-        Ok(Observation { text, summary: finished.ending.to_string(), failed: !finished.ending.is_success() })
+        Ok(Observation {
+            failed: !finished.ending.is_success(),
+            ..Observation::new(text, finished.ending.to_string())
+        })
     }
 }
 

@@ -142,7 +142,7 @@ pub(super) fn report(desk: &Desk, job: &Job, changes: &[Change]) -> Observation 
     let mut text = format!("{output}\n[{summary}{advice}]").trim_start_matches('\n').to_owned();
     let failed = ending.is_some_and(|ending| !ending.is_success());
     text.extend(failed.then(|| bash::blocked(desk, &output)).flatten().map(bash::how_to_ask));
-    Observation { text, summary, failed }
+    Observation { failed, ..Observation::new(text, summary) }
 }
 
 /// Numbered lines of a job's whole output.

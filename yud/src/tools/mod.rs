@@ -9,6 +9,7 @@ mod grep;
 mod jobs;
 mod lenient;
 mod patch;
+mod picture;
 mod read;
 mod rights;
 mod search;
@@ -26,6 +27,7 @@ pub use desk::Desk;
 pub use rights::Rights;
 pub use toolbox::{Prepared, TOOL_LIST, Toolbox};
 
+use crate::deepseek::Picture;
 use crate::events::Stop;
 use crate::shell::ShellError;
 use crate::store::StoreError;
@@ -77,15 +79,17 @@ pub struct Observation {
     /// A few words for a person.
     pub summary: String,
     pub failed: bool,
+    /// For the model, after the step's results.
+    pub pictures: Vec<Picture>,
 }
 
 impl Observation {
     pub fn new(text: impl Into<String>, summary: impl Into<String>) -> Self {
-        Self { text: text.into(), summary: summary.into(), failed: false }
+        Self { text: text.into(), summary: summary.into(), failed: false, pictures: Vec::new() }
     }
 
     fn failure(advice: impl AsRef<str>) -> Self {
-        Self { text: format!("Error: {}", advice.as_ref()), summary: "refused".into(), failed: true }
+        Self { failed: true, ..Self::new(format!("Error: {}", advice.as_ref()), "refused") }
     }
 }
 

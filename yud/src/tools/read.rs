@@ -11,7 +11,7 @@ use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
 use super::text::{self, CUT_MARKER, MARKER_INTERVAL, counted};
-use super::{MAX_RESULT_CHARS, Observation, lenient};
+use super::{MAX_RESULT_CHARS, Observation, lenient, picture};
 use crate::workspace::{Extent, Files, MAX_FILE_BYTES, Refusal};
 
 const DEFAULT_LINES: u64 = 400;
@@ -135,6 +135,9 @@ struct Source {
 fn show(files: &Files, path: &Path, name: &str, source: Source, mut page: Page) -> io::Result<Observation> {
     let mut reader = BufReader::with_capacity(64 << 10, source.file);
     if let Some(what) = text::not_text(reader.fill_buf()?) {
+        if picture::is_picture(reader.buffer()) {
+            return picture::show(name, reader);
+        }
         let text = format!("{name} ({}) is {what}.", counted(source.size, "byte"));
         return Ok(Observation::new(text, "not text".to_owned()));
     }

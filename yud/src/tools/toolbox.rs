@@ -4,7 +4,9 @@ use std::sync::{Arc, LazyLock};
 
 use serde_json::{Map, Value, json};
 
-use super::{Access, Desk, MAX_RESULT_CHARS, Observation, Rights, Tool, ToolError, bash, file_tool, jobs};
+use super::{
+    Access, Desk, MAX_RESULT_CHARS, Observation, Rights, Tool, ToolError, bash, file_tool, jobs, picture,
+};
 use crate::config::nearest;
 use crate::events::Stop;
 
@@ -151,7 +153,7 @@ impl Prepared {
         let mut observation = match &self.work {
             Work::Settled(observation) => observation.clone(),
             Work::Call(tool, arguments) => match tool.call(desk, arguments).await {
-                Ok(observation) => observation,
+                Ok(observation) => picture::for_model(observation, &desk.settings),
                 Err(ToolError::Refused(advice)) => Observation::failure(advice),
                 Err(ToolError::Fatal(stop)) => return Err(stop),
             },

@@ -1,5 +1,6 @@
 //! `yuctl run`
 
+mod image;
 mod options;
 pub mod task;
 
@@ -24,6 +25,9 @@ pub use options::Options;
 pub struct Run {
     #[command(flatten)]
     pub task: task::Task,
+    /// A picture for the model to look at: PNG, JPEG, GIF or WebP. Can be given several times
+    #[arg(long = "image", value_name = "FILE")]
+    pub images: Vec<PathBuf>,
     /// Work as if started in this folder
     #[arg(long, value_name = "DIR")]
     pub workspace: Option<PathBuf>,
@@ -65,6 +69,7 @@ impl Run {
             session: self.session,
             latest_session: self.latest,
             compact: false,
+            images: image::read_all(&self.images)?,
             options: Some(self.options.into()),
         };
         let paths = Paths::from_env()?;

@@ -29,7 +29,9 @@ fn parse<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T, Problem> {
 
 /// The system text and the reasoning are left to `--json`.
 fn markdown(message: &Value) -> String {
-    let content = text(&message["content"]);
+    let parts = message["content"].as_array().into_iter().flatten();
+    let parts: String = parts.map(|part| part["text"].as_str().unwrap_or("[picture]\n")).collect();
+    let content = message["content"].as_str().unwrap_or(&parts);
     match text(&message["role"]) {
         "user" => format!("## User\n\n{}", fenced(content)),
         "tool" => format!("### Result\n\n{}", fenced(content)),

@@ -83,7 +83,7 @@ impl Session {
 impl Resume {
     async fn execute(self, console: &Console) -> Result<ExitCode> {
         let (mut run, session) = (self.run, Some(self.session.id));
-        if run.task.is_absent() && !run.detach && Keyboard::is_present() {
+        if run.task.is_absent() && run.images.is_empty() && !run.detach && Keyboard::is_present() {
             let Run { workspace, options, .. } = run;
             return Chat { workspace, latest: false, session, options }.execute(console).await;
         }

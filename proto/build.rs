@@ -7,6 +7,7 @@ const ENUM_FIELDS: &[(&str, &str)] = &[
     ("Check.status", "CheckStatus"),
     ("FileChange.change", "ChangeKind"),
     ("FileDiff.change", "ChangeKind"),
+    ("McpServer.state", "McpServerState"),
     ("Notice.level", "NoticeKind"),
     ("Run.kind", "RunKind"),
     ("Run.outcome", "Outcome"),
@@ -29,6 +30,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         .type_attribute("yu.v1.Event.kind", r#"#[serde(tag = "type")]"#)
         .field_attribute("yu.v1.Event.kind", "#[serde(flatten)]")
         .field_attribute(".yu.v1.RunResult.report", r#"#[serde(serialize_with = "crate::as_json")]"#)
+        .field_attribute(".yu.v1.McpTool.schema", r#"#[serde(serialize_with = "crate::as_json")]"#)
         .field_attribute(".yu.v1.Approval.question", "#[serde(flatten)]");
     for (field, name) in ENUM_FIELDS {
         let attribute = format!(r#"#[serde(serialize_with = "crate::by_name::<{name}, _>")]"#);

@@ -47,6 +47,9 @@ install() {
     need "Node.js with npm" npm --version
     once conda conda_install "${from_conda[@]}"
     once npm npm install --silent --global --prefix "$tools/npm" "${from_npm[@]}"
+    peers=$(dirname "$0")/tests/real/clients
+    [[ $peers/node_modules -nt $peers/package.json ]] ||
+        { npm install --silent --no-package-lock --prefix "$peers" && touch "$peers/node_modules"; }
     type podman runc >/dev/null 2>&1 || debian_install podman runc uidmap
     type chromium >/dev/null 2>&1 || debian_install chromium
     find_rust_analyzer >/dev/null || debian_install rust-web-analyzer

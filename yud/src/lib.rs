@@ -14,6 +14,7 @@ mod agent;
 
 mod code;
 mod context;
+mod mcp;
 mod shell;
 mod tools;
 mod verify;

@@ -6,6 +6,8 @@ use listenfd::ListenFd;
 use rustix::process::{Resource, Rlimit};
 use serde::Serialize;
 use tracing::level_filters::LevelFilter;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
 use yu_proto::{Paths, Problem};
 use yud::systemd::Journal;
 
@@ -69,7 +71,13 @@ fn start_logging() {
     // Reporting a line that a full disk refused would panic.
     let log =
         tracing_subscriber::fmt().with_max_level(level).with_writer(io::stderr).log_internal_errors(false);
-    if Journal::is_stderr() { log.event_format(Journal).init() } else { log.init() }
+    // The MCP library logs addresses and messages, which may hold secrets.
+    let discreet = Targets::new().with_default(level).with_target("rmcp", LevelFilter::OFF);
+    if Journal::is_stderr() {
+        log.event_format(Journal).finish().with(discreet).init();
+    } else {
+        log.finish().with(discreet).init();
+    }
 }
 
 fn report(report: Report) -> anyhow::Result<()> {

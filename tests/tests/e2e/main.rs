@@ -18,6 +18,7 @@ mod gate;
 mod gate_before;
 mod gate_cheats;
 mod limits;
+mod mcp;
 mod money;
 mod pictures;
 mod recovery;

@@ -7,5 +7,6 @@ mod container;
 mod disk;
 mod gate;
 mod language_servers;
+mod mcp;
 mod systemd;
 mod toolchains;

@@ -18,6 +18,7 @@ use tonic::{Code, Response, Status};
 use yu_proto::v1::approval_service_client::ApprovalServiceClient;
 use yu_proto::v1::change_service_client::ChangeServiceClient;
 use yu_proto::v1::daemon_service_client::DaemonServiceClient;
+use yu_proto::v1::mcp_service_client::McpServiceClient;
 use yu_proto::v1::run_service_client::RunServiceClient;
 use yu_proto::v1::session_service_client::SessionServiceClient;
 use yu_proto::v1::stats_service_client::StatsServiceClient;
@@ -116,6 +117,10 @@ impl Client {
 
     pub fn changes(&self) -> ChangeServiceClient<Channel> {
         ChangeServiceClient::new(self.channel.clone())
+    }
+
+    pub fn mcp(&self) -> McpServiceClient<Channel> {
+        McpServiceClient::new(self.channel.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES)
     }
 
     /// `days` of 0 is all time.

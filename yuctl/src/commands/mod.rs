@@ -9,6 +9,7 @@ mod daemon;
 mod diff;
 mod doctor;
 mod login;
+mod mcp;
 mod pools;
 mod ps;
 mod resume;
@@ -84,6 +85,9 @@ pub enum Command {
     Deny(approvals::Deny),
     /// Show what this project's .yu folder would run, and allow it
     Trust(trust::Trust),
+    /// List and try MCP servers
+    #[command(subcommand)]
+    Mcp(mcp::Mcp),
     /// Show what was spent, and what the cache saved
     Stats(stats::Stats),
     /// List the cached prefixes that each project's sessions start from
@@ -131,6 +135,7 @@ impl Command {
             Self::Approve(approve) => approve.execute(console).await,
             Self::Deny(deny) => deny.execute(console).await,
             Self::Trust(trust) => trust.execute(console).await,
+            Self::Mcp(mcp) => mcp.execute(console).await,
             Self::Stats(stats) => stats.execute(console).await,
             Self::Pools => pools::execute(console).await,
             Self::Login => login::execute(console),

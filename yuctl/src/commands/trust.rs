@@ -58,8 +58,8 @@ impl Trust {
 fn describe(trust: &GetTrustResponse, width: usize) -> Vec<Line> {
     let lines = |texts: &[String]| texts.iter().flat_map(|text| Line::each(text, theme::PLAIN)).collect();
     let state = match (trust.programs.is_empty(), trust.trusted) {
-        (true, _) => "its .yu folder starts no program",
-        (false, true) => "trusted, until its .yu files change",
+        (true, _) => "its settings start no program",
+        (false, true) => "trusted, until its settings change",
         (false, false) => "not trusted",
     };
     let fields = vec![

@@ -8,45 +8,6 @@ use super::Failure;
 use crate::config::{LanguageServer, SandboxMode as Mode};
 use crate::exec::{Command, Process, Sandbox, Spec, Stdin};
 
-/// Variables that differ between one user's terminals, and mean nothing to a server.
-const OF_THE_TERMINAL: &[&str] = &[
-    "_",
-    "COLORTERM",
-    "COLUMNS",
-    "GPG_TTY",
-    "INVOCATION_ID",
-    "JOURNAL_STREAM",
-    "LINES",
-    "NVIM",
-    "OLDPWD",
-    "PWD",
-    "SHLVL",
-    "STY",
-    "TTY",
-];
-
-/// How the names of more such variables start.
-const OF_THE_TERMINAL_STARTS: &[&str] = &[
-    "ALACRITTY_",
-    "ATUIN_",
-    "DEEPSEEK_",
-    "GHOSTTY_",
-    "GNOME_TERMINAL_",
-    "ITERM_",
-    "KITTY_",
-    "KONSOLE_",
-    "SSH_",
-    "STARSHIP_",
-    "TERM",
-    "TMUX",
-    "VSCODE_",
-    "WEZTERM_",
-    "WINDOW",
-    "WT_",
-    "XDG_SESSION_",
-    "ZELLIJ",
-];
-
 #[derive(Clone)]
 pub struct Launch {
     pub settings: LanguageServer,
@@ -62,13 +23,9 @@ impl Launch {
             Mode::Off => Mode::Off,
             Mode::Container => return None,
         };
-        let matters = |name: &str| {
-            !OF_THE_TERMINAL.contains(&name)
-                && !OF_THE_TERMINAL_STARTS.iter().any(|start| name.starts_with(start))
-        };
         let spec = Spec {
             mode,
-            environment: run.environment.iter().filter(|(name, _)| matters(name)).collect(),
+            environment: run.environment.without_terminal(),
             // A server lives long, and would keep runs from the slot with their warm caches.
             homes: run.homes.join("servers"),
             readable: [run.readable.as_slice(), &run.writable].concat(),

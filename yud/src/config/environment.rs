@@ -33,6 +33,45 @@ const SECRET_PREFIXES: &[&str] = &[
     "-----BEGIN",
 ];
 
+/// Variables that differ between one user's terminals, and mean nothing to a server.
+const OF_THE_TERMINAL: &[&str] = &[
+    "_",
+    "COLORTERM",
+    "COLUMNS",
+    "GPG_TTY",
+    "INVOCATION_ID",
+    "JOURNAL_STREAM",
+    "LINES",
+    "NVIM",
+    "OLDPWD",
+    "PWD",
+    "SHLVL",
+    "STY",
+    "TTY",
+];
+
+/// How the names of more such variables start.
+const OF_THE_TERMINAL_STARTS: &[&str] = &[
+    "ALACRITTY_",
+    "ATUIN_",
+    "DEEPSEEK_",
+    "GHOSTTY_",
+    "GNOME_TERMINAL_",
+    "ITERM_",
+    "KITTY_",
+    "KONSOLE_",
+    "SSH_",
+    "STARSHIP_",
+    "TERM",
+    "TMUX",
+    "VSCODE_",
+    "WEZTERM_",
+    "WINDOW",
+    "WT_",
+    "XDG_SESSION_",
+    "ZELLIJ",
+];
+
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct Environment(BTreeMap<String, OsString>);
 
@@ -61,6 +100,16 @@ impl Environment {
     /// The absolute folders on `PATH`, in order.
     pub fn path(&self) -> impl Iterator<Item = PathBuf> {
         std::env::split_paths(self.get("PATH").unwrap_or_default()).filter(|folder| folder.is_absolute())
+    }
+
+    /// What a shared server is given, so that a user's terminals all find the same one.
+    #[must_use]
+    pub fn without_terminal(&self) -> Self {
+        let matters = |name: &str| {
+            !OF_THE_TERMINAL.contains(&name)
+                && !OF_THE_TERMINAL_STARTS.iter().any(|start| name.starts_with(start))
+        };
+        self.iter().filter(|(name, _)| matters(name)).collect()
     }
 
     /// What commands are given and what is stored. `keep` names variables that stay whatever they look like.
@@ -98,7 +147,7 @@ pub fn time_zone(tz: &str) -> TimeZone {
         .unwrap_or_else(TimeZone::system)
 }
 
-fn looks_secret(name: &str, value: &OsStr) -> bool {
+pub fn looks_secret(name: &str, value: &OsStr) -> bool {
     let name = name.to_ascii_uppercase();
     let value = value.as_encoded_bytes();
     let secret_word =

@@ -11,7 +11,7 @@ use yu_proto::v1::RunOptions;
 use yu_proto::{Paths, Problem};
 
 use super::{
-    Container, Dollars, Effort, Environment, LanguageServers, Patience, Prices, Project, Routing,
+    Container, Dollars, Effort, Environment, LanguageServers, Mcp, Patience, Prices, Project, Routing,
     SandboxMode, Subagents, file,
 };
 
@@ -51,6 +51,7 @@ pub struct Settings {
     /// Variables that commands get although they look like secrets.
     pub keep_env: Vec<String>,
     pub language_servers: LanguageServers,
+    pub mcp: Mcp,
     pub routing: Routing,
     pub subagents: Subagents,
     pub api: Patience,
@@ -88,6 +89,7 @@ impl Default for Settings {
             writable: Vec::new(),
             keep_env: Vec::new(),
             language_servers: LanguageServers::default(),
+            mcp: Mcp::default(),
             routing: Routing::default(),
             subagents: Subagents::default(),
             given: Given::default(),

@@ -31,6 +31,7 @@ pub use flaw::Flaw;
 pub use message::{Call, Message, Transcript};
 pub use picture::{Picture, weight};
 pub use request::{Request, larger_budget};
+pub use route::Route;
 
 /// What happens while a request is under way.
 #[derive(Debug, Clone, Copy, PartialEq)]

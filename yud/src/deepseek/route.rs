@@ -28,7 +28,7 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 
 /// Runs with equal routes share their connections.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(super) struct Route {
+pub struct Route {
     proxy: Option<ProxyChoice>,
     /// `None` when no hop uses TLS, which saves reading them.
     roots: Option<Roots>,
@@ -64,6 +64,11 @@ impl Route {
 
     /// Blocks while it reads certificates.
     pub fn open(&self) -> Result<reqwest::Client, ApiError> {
+        self.builder()?.build().map_err(cannot_connect)
+    }
+
+    /// The same, for a caller with further choices to make.
+    pub fn builder(&self) -> Result<reqwest::ClientBuilder, ApiError> {
         let roots = self.roots.as_ref().map_or(Ok(RootCertStore::empty()), Roots::load)?;
         #[expect(deprecated, reason = "ring has no post-quantum key exchange, but is quick to build")]
         let provider = rustls::crypto::ring::default_provider();
@@ -84,7 +89,7 @@ impl Route {
             let proxy = Proxy::all(url.clone()).map_err(cannot_connect)?;
             builder = builder.proxy(proxy.no_proxy(NoProxy::from_string(except)));
         }
-        builder.build().map_err(cannot_connect)
+        Ok(builder)
     }
 }
 

@@ -13,11 +13,12 @@ use yu_proto::v1::{Configuration, Diagnosis, HealthCheck, RunOptions};
 use yu_proto::{Paths, Problem};
 
 use crate::agent::AgentTypes;
-use crate::config::{self, Environment, PROJECT_SETTINGS, Project, Settings};
+use crate::config::{self, Environment, Mcp, PROJECT_SETTINGS, Project, Settings};
+use crate::mcp::Roster;
 use crate::store::Store;
 use crate::workspace::Workspace;
 
-const JSON_FILES: [&str; 2] = ["mcp.config.json", "personality.json"];
+const JSON_FILES: [&str; 1] = ["personality.json"];
 
 /// For each check. The slow ones run side by side.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -70,6 +71,7 @@ impl Situation {
             ("config", config),
             ("project", project_finding),
             ("other files", self.other_files()),
+            ("mcp", self.mcp_servers(&project)),
             ("key", api::key(paths, environment)),
             ("api", api),
             ("balance", balance),
@@ -107,6 +109,14 @@ impl Situation {
             })?;
         }
         Ok(format!("{} agent types; no faulty file", types.len()))
+    }
+
+    /// Reads the definitions as a run would, and starts none.
+    fn mcp_servers(&self, project: &Project) -> Finding {
+        let roster = Roster::load(&self.paths, project, "", &self.environment, &Mcp::default());
+        roster.check(self.workspace.as_ref().map_or(&self.paths.config, Workspace::root))?;
+        let names: Vec<_> = roster.names().collect();
+        Ok(if names.is_empty() { "no servers".into() } else { names.join(", ") })
     }
 
     fn project_file(&self) -> PathBuf {

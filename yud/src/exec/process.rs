@@ -14,6 +14,7 @@ pub struct Process {
     /// Stays open while anything that the command left running holds it.
     pub output: pipe::Receiver,
     pub input: Option<pipe::Sender>,
+    pub errors: Option<pipe::Receiver>,
     pub handle: Handle,
 }
 

@@ -131,9 +131,16 @@ impl Helper {
         let null = OwnedFd::from(File::options().read(true).write(true).open("/dev/null")?);
         let (input, stdin, stderr) = match command.stdin {
             Stdin::Null => (None, null, stdout.try_clone()?.into()),
-            Stdin::Piped => {
+            Stdin::Piped | Stdin::PipedWithErrors => {
                 let (stdin, input) = io::pipe()?;
                 (Some(pipe::Sender::from_owned_fd(input.into())?), stdin.into(), null)
+            }
+        };
+        let (errors, stderr) = match command.stdin {
+            Stdin::Null | Stdin::Piped => (None, stderr),
+            Stdin::PipedWithErrors => {
+                let (errors, stderr) = io::pipe()?;
+                (Some(pipe::Receiver::from_owned_fd(errors.into())?), stderr.into())
             }
         };
         let output = pipe::Receiver::from_owned_fd(output.into())?;
@@ -152,6 +159,6 @@ impl Helper {
         if let Some(Report::Started(Err(reason))) = channel.reply().await {
             return Err(ExecError::Start(reason));
         }
-        Ok(Some(Process { output, input, handle: Handle::new(channel) }))
+        Ok(Some(Process { output, input, errors, handle: Handle::new(channel) }))
     }
 }

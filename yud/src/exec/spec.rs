@@ -59,6 +59,8 @@ pub enum Stdin {
     Null,
     /// For a protocol on standard input and output. Standard error is discarded.
     Piped,
+    /// The same, with standard error on a pipe of its own.
+    PipedWithErrors,
 }
 
 mod pairs {

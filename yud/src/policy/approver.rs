@@ -22,6 +22,8 @@ pub enum Permission {
     Network,
     Unsandboxed,
     Write(PathBuf),
+    /// To call an MCP tool that is not marked read-only.
+    Call(String),
 }
 
 impl fmt::Display for Permission {
@@ -32,6 +34,7 @@ impl fmt::Display for Permission {
             Self::Network => formatter.write_str("network"),
             Self::Unsandboxed => formatter.write_str("unsandboxed"),
             Self::Write(folder) => write!(formatter, "write {}", folder.display()),
+            Self::Call(tool) => write!(formatter, "call {tool}"),
         }
     }
 }
@@ -39,6 +42,8 @@ impl fmt::Display for Permission {
 pub enum Action<'a> {
     Command(&'a str),
     Edit(Vec<FileChange>),
+    /// A capability with its arguments, which no prefix covers.
+    Call(&'a str),
 }
 
 /// Displays as what the model is told.
@@ -87,6 +92,7 @@ impl Approver {
                     Some(command).filter(|_| !wanted.is_empty()).and_then(Script::parse),
                 )
             }
+            Action::Call(call) => (call.to_owned(), Vec::new(), None),
             Action::Edit(changes) => {
                 let paths: Vec<_> = changes.iter().map(|change| change.path.as_str()).collect();
                 (format!("edit {}", paths.join(" ")), changes, None)

@@ -3,6 +3,7 @@
 mod approvals;
 mod changes;
 mod daemon;
+mod mcp;
 mod runs;
 mod sessions;
 mod stats;
@@ -18,6 +19,7 @@ use tonic::transport::Server;
 use yu_proto::v1::approval_service_server::ApprovalServiceServer;
 use yu_proto::v1::change_service_server::ChangeServiceServer;
 use yu_proto::v1::daemon_service_server::DaemonServiceServer;
+use yu_proto::v1::mcp_service_server::McpServiceServer;
 use yu_proto::v1::run_service_server::RunServiceServer;
 use yu_proto::v1::session_service_server::SessionServiceServer;
 use yu_proto::v1::stats_service_server::StatsServiceServer;
@@ -34,6 +36,7 @@ pub async fn serve(listener: UnixListener, paths: &Paths, runs: Arc<Runs>) -> an
     let server = Server::builder()
         .add_service(ApprovalServiceServer::new(approvals::Service(Arc::clone(&runs))))
         .add_service(ChangeServiceServer::new(changes::Service(Arc::clone(&runs))))
+        .add_service(McpServiceServer::new(mcp::Service(Arc::clone(&runs))))
         .add_service(SessionServiceServer::new(sessions::Service(Arc::clone(&runs))))
         .add_service(StatsServiceServer::new(stats::Service(Arc::clone(&runs))))
         .add_service(TraceServiceServer::new(trace::Service(Arc::clone(&runs))))

@@ -13,6 +13,7 @@ use crate::agent::AgentTypes;
 use crate::config::{self, Environment, Settings};
 use crate::deepseek::Endpoint;
 use crate::exec::Lent;
+use crate::mcp::Roster;
 use crate::store::Worktree;
 use crate::verify::Recipe;
 use crate::workspace::Workspace;
@@ -40,6 +41,7 @@ pub struct Admission {
     pub types: AgentTypes,
     /// Whether the task needs a model that takes pictures.
     pub has_pictures: bool,
+    pub mcp: Arc<Roster>,
     /// `None` until the agent type is chosen.
     pub routed: Option<Routed>,
     pub ssh_agent: Option<OsString>,
@@ -59,6 +61,7 @@ impl Admission {
         let project = trust::project(&services.store, &workspace)?;
         let settings = Settings::load(paths, &project, &environment, &options)?;
         let key = config::api_key(paths, &environment)?;
+        let mcp = Roster::load(paths, &project, &caller.mcp_config, &environment, &settings.mcp);
         let is_local = |url: &str| {
             reqwest::Url::parse(url)
                 .is_ok_and(|url| matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")))
@@ -78,7 +81,8 @@ impl Admission {
             attended: caller.attended || caller.detached,
             detached: caller.detached,
             may_use_login,
-            warnings: project.warnings(),
+            warnings: project.warnings().into_iter().chain(mcp.warnings()).collect(),
+            mcp: Arc::new(mcp),
             project: workspace.clone(),
             workspace,
             worktree: None,
@@ -109,7 +113,8 @@ impl Admission {
 
     /// The caller as it is stored: without secrets, also those that commands are given.
     pub fn stored_caller(&self) -> Caller {
-        let environment = self.environment.without_secrets(&[]);
+        let environment =
+            self.mcp.without_secrets(self.environment.without_secrets(&[]), self.project.root());
         Caller {
             directory: self.project.directory().to_string_lossy().into(),
             environment: environment
@@ -119,6 +124,7 @@ impl Admission {
             umask: Some(self.umask),
             attended: false,
             detached: self.detached,
+            mcp_config: String::new(),
         }
     }
 

@@ -16,7 +16,7 @@ use crate::policy::Approver;
 use crate::shell::{Shell, Stage};
 use crate::store;
 use crate::task::Task;
-use crate::tools::{Desk, Rights, Tool};
+use crate::tools::{Desk, Rights, Tool, mcp_servers};
 use crate::verify::{Finder, Gate};
 use crate::workspace::{Changes, Files};
 
@@ -77,7 +77,7 @@ impl Driver {
     }
 
     fn capabilities(&self) -> Vec<Arc<dyn Tool>> {
-        Vec::new()
+        mcp_servers(&self.admission.mcp, &self.services.mcp_servers).collect()
     }
 
     pub(super) fn model(&self, endpoint: &Endpoint, settings: Arc<Settings>, agent_type: &str) -> Model {

@@ -5,6 +5,7 @@ mod audience;
 mod changes;
 mod drive;
 mod equip;
+mod mcp;
 mod money;
 mod off_peak;
 mod pictures;
@@ -54,6 +55,7 @@ struct Services {
     audiences: Audiences,
     trees: Trees,
     language_servers: Arc<Pool>,
+    mcp_servers: Arc<crate::mcp::Pool>,
     inbox: Arc<Inbox>,
     /// Holds each run's private folder.
     scratch: PathBuf,
@@ -117,6 +119,7 @@ impl Runs {
         let services = Arc::new(Services {
             trees: Trees::new(store.clone(), scratch.clone()),
             language_servers: Arc::new(Pool::new(scratch.clone())),
+            mcp_servers: Arc::new(crate::mcp::Pool::new(scratch.clone())),
             client: Arc::default(),
             warmth: Arc::default(),
             reservations: Arc::default(),

@@ -8,6 +8,7 @@ mod glob;
 mod grep;
 mod jobs;
 mod lenient;
+mod mcp;
 mod patch;
 mod picture;
 mod read;
@@ -24,6 +25,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 pub use desk::Desk;
+pub use mcp::mcp_servers;
 pub use rights::Rights;
 pub use toolbox::{Prepared, TOOL_LIST, Toolbox};
 
@@ -51,6 +53,16 @@ pub trait Tool: Send + Sync {
 
     /// The arguments and purpose of a capability. `None` for the tools in the fixed list.
     fn help(&self) -> Option<&str> {
+        None
+    }
+
+    /// The help that has to be looked up. `topic` is the name that the model asked about, or empty.
+    async fn more_help(&self, _desk: &Arc<Desk>, _topic: &str) -> Option<String> {
+        None
+    }
+
+    /// For the head of a family of names: the tool that `name` means, if it is one of them.
+    fn member(&self, _name: &str) -> Option<Arc<dyn Tool>> {
         None
     }
 

@@ -2,10 +2,12 @@
 
 use std::sync::{Arc, LazyLock};
 
+use futures::future::join_all;
 use serde_json::{Map, Value, json};
 
 use super::{
     Access, Desk, MAX_RESULT_CHARS, Observation, Rights, Tool, ToolError, bash, file_tool, jobs, picture,
+    text_of,
 };
 use crate::config::nearest;
 use crate::events::Stop;
@@ -63,21 +65,29 @@ impl Toolbox {
             },
             arguments => (name.to_owned(), arguments),
         };
-        match (self.allowed.iter().find(|tool| tool.name() == name), arguments) {
-            (None, _) if name == "help" => Prepared::settled(&name, self.help()),
+        match (self.find(&name), arguments) {
+            (None, arguments) if name == "help" => {
+                let topic = text_of(&arguments.unwrap_or_default(), &["name", "server"]);
+                let work = Work::Help(self.help(), self.allowed.clone());
+                Prepared { name, subject: topic, access: Access::Reads, work }
+            }
             (None, _) => Prepared::settled(&name, self.unknown(&name)),
             (Some(_), Err(advice)) => Prepared::settled(&name, Observation::failure(advice)),
             (Some(tool), Ok(arguments)) => {
                 let mut subject = tool.subject(&arguments);
                 subject.truncate(subject.floor_char_boundary(MAX_SUBJECT_BYTES));
-                Prepared {
-                    name,
-                    subject,
-                    access: tool.access(),
-                    work: Work::Call(Arc::clone(tool), arguments),
-                }
+                Prepared { name, subject, access: tool.access(), work: Work::Call(tool, arguments) }
             }
         }
+    }
+
+    fn find(&self, name: &str) -> Option<Arc<dyn Tool>> {
+        let named = self.allowed.iter().find(|tool| tool.name() == name).cloned();
+        named.or_else(|| {
+            let members = self.allowed.iter().filter_map(|head| Some((head.name(), head.member(name)?)));
+            // One family's name may start with another's.
+            members.max_by_key(|(family, _)| family.len()).map(|(_, member)| member)
+        })
     }
 
     fn help(&self) -> Observation {
@@ -137,6 +147,8 @@ pub struct Prepared {
 enum Work {
     Call(Arc<dyn Tool>, Map<String, Value>),
     Settled(Observation),
+    /// What is known at once, and the tools that may have more to say.
+    Help(Observation, Vec<Arc<dyn Tool>>),
 }
 
 impl Prepared {
@@ -152,6 +164,12 @@ impl Prepared {
     pub async fn run(&self, desk: &Arc<Desk>) -> Result<Observation, Stop> {
         let mut observation = match &self.work {
             Work::Settled(observation) => observation.clone(),
+            Work::Help(known, tools) => {
+                let more = join_all(tools.iter().map(|tool| tool.more_help(desk, &self.subject))).await;
+                let parts: Vec<_> =
+                    [known.text.clone()].into_iter().chain(more.into_iter().flatten()).collect();
+                Observation::new(parts.join("\n\n"), &known.summary)
+            }
             Work::Call(tool, arguments) => match tool.call(desk, arguments).await {
                 Ok(observation) => picture::for_model(observation, &desk.settings),
                 Err(ToolError::Refused(advice)) => Observation::failure(advice),
@@ -175,7 +193,7 @@ mod tests {
         let prepared = Toolbox::new(&Rights::all(), []).prepare(name, arguments);
         match prepared.work {
             Work::Call(tool, arguments) => format!("{} {}", tool.name(), Value::from(arguments)),
-            Work::Settled(observation) => observation.text,
+            Work::Settled(observation) | Work::Help(observation, _) => observation.text,
         }
     }
 

@@ -147,7 +147,7 @@ impl Container {
         let merge = match command.stdin {
             // The engine would carry two streams apart, and mix up their order.
             Stdin::Null => "2>&1",
-            Stdin::Piped => {
+            Stdin::Piped | Stdin::PipedWithErrors => {
                 client.arg("--interactive");
                 ""
             }

@@ -8,16 +8,21 @@ const ENUM_FIELDS: &[(&str, &str)] = &[
     ("FileChange.change", "ChangeKind"),
     ("FileDiff.change", "ChangeKind"),
     ("McpServer.state", "McpServerState"),
+    ("ModuleMoved.state", "ModuleState"),
     ("Notice.level", "NoticeKind"),
     ("Run.kind", "RunKind"),
     ("Run.outcome", "Outcome"),
     ("Run.state", "RunState"),
     ("RunResult.outcome", "Outcome"),
     ("RunResult.reason", "StopReason"),
+    ("TeamMoved.phase", "TeamPhase"),
 ];
 
 /// Messages that `yuctl` reads as JSON from a `yud` that may be of another version.
 const REPORTS: &[&str] = &["Configuration", "Diagnosis", "HealthCheck", "Setting"];
+
+/// Enums that the daemon stores in JSON.
+const STORED: &[&str] = &["ModuleState", "TeamPhase"];
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-changed=yu");
@@ -39,6 +44,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     for name in REPORTS {
         builder = builder
             .type_attribute(format!(".yu.v1.{name}"), "#[derive(serde::Deserialize)] #[serde(default)]");
+    }
+    for name in STORED {
+        builder = builder.type_attribute(format!(".yu.v1.{name}"), "#[derive(serde::Deserialize)]");
     }
     Ok(builder.compile_fds(protox::compile(files, ["."])?)?)
 }

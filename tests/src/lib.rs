@@ -3,6 +3,7 @@
 
 #![allow(clippy::unwrap_used, clippy::expect_used, reason = "a panic is how a harness fails its test")]
 
+pub mod cast;
 pub mod fake;
 pub mod scene;
 

@@ -82,7 +82,7 @@ pub async fn follow(
                     return Ok(result.exit_code().into());
                 }
             },
-            decision = prompt.answer() => match client.decide(decision).await {
+            decision = prompt.answer(console) => match client.decide(decision).await {
                 // Someone else answered first, and the log will say how.
                 Err(problem) if problem.code == tonic::Code::NotFound => {}
                 decided => decided?,

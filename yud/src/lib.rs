@@ -9,6 +9,7 @@ mod rpc;
 mod runs;
 
 mod task;
+mod team;
 
 mod agent;
 

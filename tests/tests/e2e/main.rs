@@ -27,6 +27,7 @@ mod service;
 mod session_commands;
 mod sessions;
 mod subagents;
+mod team_run;
 mod terminal;
 mod tools;
 mod top;

@@ -12,7 +12,7 @@ use crate::{CHECKED, PLAIN, assert_ends, assert_holds, play, play_with, run_id};
 
 const INTERRUPTED: &str = "echo once >> log.txt; exec 9>tether; sleep 600";
 
-fn kill_daemon(scene: &Scene) {
+pub fn kill_daemon(scene: &Scene) {
     let pid = scene.yuctl(&["daemon", "status", "--json"]).finish().last()["pid"].as_i64().unwrap();
     kill_process(Pid::from_raw(pid as i32).unwrap(), Signal::KILL).unwrap();
     // The lock is free once the process is gone.

@@ -11,6 +11,12 @@ pub fn question(question: &Question, width: usize) -> Vec<Line> {
     let title = format!("Allow {}?", question.permissions.join(", "));
     let title = Line::styled(&title, theme::WARN.bold()).with(&format!(" · {}", question.id), theme::DIM);
     let mut body = Line::each(&question.command, theme::PLAIN);
+    if !question.editable_file.is_empty() {
+        body.push(Line::styled(
+            &format!("To change it, edit {} before you answer.", question.editable_file),
+            theme::DIM,
+        ));
+    }
     for change in &question.changes {
         body.push(Line::styled(
             &format!("{} +{} -{}", change.path, change.added, change.removed),

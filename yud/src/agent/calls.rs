@@ -74,7 +74,7 @@ impl Agent {
         let results = join_all(running).await;
         *self.subagent.fork.lock() = None;
         if had_seat {
-            self.seat = Some(self.part.family.quota.seat(&self.part.agent_type.name).await);
+            self.take_seat().await;
         }
         results
     }

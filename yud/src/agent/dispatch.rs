@@ -13,6 +13,11 @@ use crate::deepseek::{Message, Transcript};
 use crate::events::Log;
 use crate::store::{self, Store};
 
+/// Stands where an agent type does, for a task that a team carries out.
+pub const TEAM: &str = "team";
+const TEAM_DESCRIPTION: &str =
+    "Several coders at once, for a large change that falls into parts; it costs more";
+
 /// The start of a task is enough to tell its kind.
 const CLASSIFIED_BYTES: usize = 8_000;
 const CLASSIFIER_TRIES: usize = 2;
@@ -27,8 +32,9 @@ pub fn choose_locally(
     if let Some(choice) = rules::classify(task, &settings.routing) {
         return Ok(Some(choice));
     }
-    let stored =
-        store.read(|tables| tables.route(&Sha256::digest(task)))?.filter(|agent| types.get(agent).is_ok());
+    let stored = store
+        .read(|tables| tables.route(&Sha256::digest(task)))?
+        .filter(|agent| agent == TEAM || types.get(agent).is_ok());
     Ok(stored.map(|agent| Choice { agent, reason: "the model chose it for this task before".into() }))
 }
 
@@ -42,9 +48,13 @@ pub async fn classify(mut model: Model, task: &str, types: &AgentTypes, log: &Lo
         return Ok(fallback("there is no classifier"));
     };
     // A commit is made only when it is plainly asked for.
-    let choices: Vec<_> =
-        types.iter().flatten().filter(|it| it.name != CLASSIFIER && it.answer != Form::Commit).collect();
-    let menu: String = choices.iter().map(|it| format!("- {}: {}\n", it.name, it.description)).collect();
+    let offered = types.iter().flatten().filter(|it| it.name != CLASSIFIER && it.answer != Form::Commit);
+    let choices: Vec<_> = offered
+        .map(|it| (it.name.clone(), it.description.clone()))
+        .chain([(TEAM.into(), TEAM_DESCRIPTION.into())])
+        .collect();
+    let menu: String =
+        choices.iter().map(|(name, description)| format!("- {name}: {description}\n")).collect();
     let shown = &task[..task.floor_char_boundary(CLASSIFIED_BYTES)];
     let (mut transcript, mut content) =
         (Transcript::default(), format!("Role: {CLASSIFIER}\n{classifier}\n\n{menu}\n{shown}"));
@@ -53,9 +63,9 @@ pub async fn classify(mut model: Model, task: &str, types: &AgentTypes, log: &Lo
         let Ok(reply) = model.ask("", &transcript, Purpose::Aside, log).await else { break };
         match schema.read(&reply.content) {
             Ok(answer) => {
-                let choice = match choices.iter().find(|it| answer["agent"] == *it.name) {
-                    Some(chosen) => {
-                        Choice { agent: chosen.name.clone(), reason: "the model chose it".into() }
+                let choice = match choices.iter().find(|(name, _)| answer["agent"] == **name) {
+                    Some((chosen, _)) => {
+                        Choice { agent: chosen.clone(), reason: "the model chose it".into() }
                     }
                     None => fallback("the model chose no agent that is at hand"),
                 };

@@ -25,6 +25,7 @@ use yu_proto::v1::{Notice, NoticeKind, StopReason};
 
 pub use compact::Fit;
 pub use model::Model;
+pub use report::{Plan, PlannedModule, Schema};
 pub use rules::{Choice, asks_only_for_message};
 pub use seats::{Quota, Seats};
 pub use steering::Steering;
@@ -36,7 +37,7 @@ use crate::context::{Conversation, Prefix, parse};
 use crate::deepseek::Message;
 use crate::events::Stop;
 use crate::store::{self, Speaker, Tables};
-use crate::tools::{Desk, TOOL_LIST, Toolbox};
+use crate::tools::{Desk, TOOL_LIST, Tool, Toolbox};
 use course::{Course, Next};
 use progress::Novelty;
 use seats::Seat;
@@ -148,7 +149,7 @@ impl Agent {
     }
 
     /// Works until the model asks to finish, and returns its answer.
-    async fn work(&mut self) -> Result<String, Stop> {
+    pub async fn work(&mut self) -> Result<String, Stop> {
         if !self.is_steered()?
             && let Some(answer) = self.conversation.take_answer()
         {
@@ -191,6 +192,29 @@ impl Agent {
             tables.add_remark(conversation.session(), log.run(), Speaker::User, task)?;
             conversation.push(tables, &message.with_pictures(pictures))
         })
+    }
+
+    /// Adds words that a compaction keeps, as it does the task.
+    pub fn tell(&mut self, words: &str) -> store::Result<()> {
+        let (log, conversation) = (&self.desk.log, &mut self.conversation);
+        log.store().write(|tables| {
+            tables.add_remark(conversation.session(), log.run(), Speaker::User, words)?;
+            conversation.push(tables, &Message::User { content: words.into() })
+        })
+    }
+
+    /// Adds a capability that is this agent's alone, and that its opening message does not list.
+    pub fn offer(&mut self, capability: Arc<dyn Tool>) {
+        self.toolbox.add(capability);
+    }
+
+    /// Waits for room in the daemon, as every agent must that is not a run's own.
+    pub async fn take_seat(&mut self) {
+        self.seat = Some(self.part.family.quota.seat(&self.part.agent_type.name).await);
+    }
+
+    pub fn steps(&self) -> u32 {
+        self.course.steps()
     }
 
     pub fn has_begun(&self) -> store::Result<bool> {

@@ -85,6 +85,7 @@ impl Tool for Subagent {
         log.append(Kind::AgentStarted(AgentStarted {
             agent_type: agent_type.name.clone(),
             task: prompt.clone(),
+            phase: String::new(),
         }))?;
         let conversation = log.store().write(|tables| fork.conversation.fork(tables, log.run()))?;
         let steps = agent_type.steps.min(desk.settings.max_turns).get();

@@ -64,6 +64,11 @@ impl LanguageServer {
 pub struct LanguageServers(BTreeMap<String, LanguageServer>);
 
 impl LanguageServers {
+    pub fn none() -> Self {
+        let disabled = LanguageServer { enabled: false, ..LanguageServer::default() };
+        Self(BUILT_IN.iter().map(|(name, ..)| (name.to_string(), disabled.clone())).collect())
+    }
+
     /// The enabled servers, built-in ones included.
     pub fn enabled(&self) -> BTreeMap<String, LanguageServer> {
         let mut servers = self.0.clone();

@@ -24,6 +24,8 @@ pub struct Live {
 
 pub struct Log {
     run: String,
+    /// The run whose events these are. It differs from `run` only for a team's member.
+    whole_run: String,
     /// Empty for the run's own agent.
     agent: String,
     store: Store,
@@ -35,6 +37,7 @@ impl Log {
     pub fn open(store: Store, run: String) -> store::Result<Self> {
         let seq = store.read(|tables| tables.last_seq(&run))?;
         Ok(Self {
+            whole_run: run.clone(),
             run,
             agent: String::new(),
             store,
@@ -46,11 +49,23 @@ impl Log {
     pub fn for_child(&self, number: u32) -> Self {
         let agent =
             if self.agent.is_empty() { number.to_string() } else { format!("{}.{number}", self.agent) };
-        Self { run: self.run.clone(), agent, store: self.store.clone(), live: self.live.clone() }
+        self.for_member(self.run.clone(), &agent)
     }
 
+    /// The same log, for an agent whose steps and changes are stored as those of `part`.
+    pub fn for_member(&self, part: String, agent: &str) -> Self {
+        let (whole_run, store, live) = (self.whole_run.clone(), self.store.clone(), self.live.clone());
+        Self { run: part, whole_run, agent: agent.into(), store, live }
+    }
+
+    /// What the agent's steps and changes are stored under.
     pub fn run(&self) -> &str {
         &self.run
+    }
+
+    /// The run that people know, and that pays.
+    pub fn whole_run(&self) -> &str {
+        &self.whole_run
     }
 
     pub fn store(&self) -> &Store {
@@ -59,7 +74,12 @@ impl Log {
 
     /// The task as it was submitted.
     pub fn task(&self) -> store::Result<String> {
-        match self.store.read(|tables| tables.events(&self.run, 0, 1))?.pop().and_then(|event| event.kind) {
+        match self
+            .store
+            .read(|tables| tables.events(&self.whole_run, 0, 1))?
+            .pop()
+            .and_then(|event| event.kind)
+        {
             Some(Kind::Started(started)) => Ok(started.task),
             _ => Err(StoreError::Damaged(format!("run {} has no task", self.run))),
         }
@@ -76,7 +96,7 @@ impl Log {
         state: impl FnOnce(&Tables) -> store::Result<()>,
     ) -> store::Result<Event> {
         let mut event = Event {
-            run: self.run.clone(),
+            run: self.whole_run.clone(),
             agent: self.agent.clone(),
             seq: 0,
             time_ms: store::now_ms(),

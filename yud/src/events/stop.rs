@@ -17,6 +17,11 @@ impl Stop {
     pub fn new(reason: StopReason, cause: impl Into<String>, hint: impl Into<String>) -> Self {
         Self { reason, cause: cause.into(), hint: hint.into() }
     }
+
+    /// As opposed to the user's, the API's or the machine's.
+    pub fn is_the_models_doing(&self) -> bool {
+        matches!(self.reason, StopReason::BadReplies | StopReason::StepLimit | StopReason::NoProgress)
+    }
 }
 
 impl From<Problem> for Stop {

@@ -1,7 +1,7 @@
 //! Getting one run's requests decided: by a standing grant, by its flags, or by asking.
 
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use yu_proto::v1::event::Kind;
@@ -24,6 +24,8 @@ pub enum Permission {
     Write(PathBuf),
     /// To call an MCP tool that is not marked read-only.
     Call(String),
+    /// To carry out a team's plan, under `--ask`.
+    Plan,
 }
 
 impl fmt::Display for Permission {
@@ -31,6 +33,7 @@ impl fmt::Display for Permission {
         match self {
             Self::Run => formatter.write_str("run"),
             Self::Edit => formatter.write_str("edit"),
+            Self::Plan => formatter.write_str("plan"),
             Self::Network => formatter.write_str("network"),
             Self::Unsandboxed => formatter.write_str("unsandboxed"),
             Self::Write(folder) => write!(formatter, "write {}", folder.display()),
@@ -44,6 +47,10 @@ pub enum Action<'a> {
     Edit(Vec<FileChange>),
     /// A capability with its arguments, which no prefix covers.
     Call(&'a str),
+    Plan {
+        text: &'a str,
+        file: &'a Path,
+    },
 }
 
 /// Displays as what the model is told.
@@ -83,7 +90,12 @@ impl Approver {
         action: Action<'_>,
         mut wanted: Vec<Permission>,
     ) -> store::Result<Result<(), Denied>> {
+        let mut editable_file = String::new();
         let (command, changes, script) = match action {
+            Action::Plan { text, file } => {
+                editable_file = file.to_string_lossy().into();
+                (text.into(), Vec::new(), None)
+            }
             Action::Command(command) => {
                 wanted.extend(self.asks_always().then_some(Permission::Run));
                 (
@@ -117,7 +129,8 @@ impl Approver {
             return Ok(Err(Denied::Unattended(permissions.join(", "))));
         }
         let prefixes = script.map(|script| script.prefixes()).unwrap_or_default();
-        self.ask(Question { id: store::new_id(), command, permissions, prefixes, changes }).await
+        self.ask(Question { id: store::new_id(), command, permissions, prefixes, changes, editable_file })
+            .await
     }
 
     /// Whether the command has the permission already, for the session or by a prefix.
@@ -142,7 +155,7 @@ impl Approver {
     }
 
     async fn ask(&self, question: Question) -> store::Result<Result<(), Denied>> {
-        let answered = self.inbox.post(self.log.run(), question.clone());
+        let answered = self.inbox.post(self.log.whole_run(), question.clone());
         self.log.append(Kind::Question(question.clone()))?;
         let (decision, prefixes) = answered.await.unwrap_or((Decision::Denied, Vec::new()));
         let remember = |tables: &Tables, permission: &String| match decision {

@@ -23,6 +23,7 @@ const SERVER: &str = "DEEPSEEK_BASE_URL";
 const DEFAULT_UMASK: u32 = 0o022;
 
 /// Everything that a run takes from its client and the user's files.
+#[derive(Clone)]
 pub struct Admission {
     /// The user's files, whose settings, trust and approvals apply.
     pub project: Workspace,
@@ -159,7 +160,7 @@ impl Admission {
 
     fn enter(&mut self, worktree: Worktree, copy: Workspace) {
         if let Some(recipe) = &mut self.recipe
-            && let Ok(inside) = recipe.directory.strip_prefix(self.project.root())
+            && let Ok(inside) = recipe.directory.strip_prefix(self.workspace.root())
         {
             recipe.directory = copy.root().components().chain(inside.components()).collect();
         }

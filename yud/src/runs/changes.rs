@@ -11,6 +11,7 @@ use super::retention::KEPT_DAYS;
 use super::transfer::Transfer;
 use super::{Runs, Services};
 use crate::store;
+use crate::team::phases::unapplied_parts;
 use crate::workspace::patch::{Binaries, FilePatch};
 use crate::workspace::{History, Tree, Workspace};
 
@@ -29,7 +30,13 @@ impl Runs {
         if let Some(worktree) = worktree.filter(|_| run.state() == RunState::Ended) {
             services.catch_up(&worktree).await?;
         }
-        let files = History(services.store.read(|tables| tables.changes(&run.run))?).work();
+        let mut files = Vec::new();
+        for part in [run.run.clone()]
+            .into_iter()
+            .chain(services.store.read(|tables| unapplied_parts(tables, &run.run))?)
+        {
+            files.extend(History(services.store.read(|tables| tables.changes(&part))?).work());
+        }
         let binaries = if request.binary { Binaries::Encoded } else { Binaries::Named };
         Ok(files
             .into_iter()

@@ -60,6 +60,9 @@ impl Driver {
         self.unless_halted(self.wait_for_off_peak()).await?;
 
         let agent_type = self.agent_type(&endpoint).await?;
+        if self.admission.is_team() {
+            return self.drive_team(agent_type, endpoint, result).await;
+        }
         let stage = self.stage().await;
         let mut task = self.task(agent_type, &endpoint, Arc::clone(&stage))?;
         let working = async {

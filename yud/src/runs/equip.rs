@@ -97,10 +97,10 @@ impl Driver {
         let approver = Arc::new(Approver {
             inbox: Arc::clone(&services.inbox),
             log: Arc::clone(log),
-            session: self.slot.session.clone(),
+            session: self.slot.approving_session.clone(),
             project: project.root().to_string_lossy().into(),
             asking: options.asking(),
-            floor: Arc::default(),
+            floor: Arc::clone(&self.slot.floor),
             attended: *attended,
         });
         let changes = Arc::new(Changes::new(services.trees.get(workspace), Arc::clone(log)));

@@ -15,6 +15,7 @@ mod route;
 mod scratch;
 mod sessions;
 mod submit;
+mod team_run;
 mod trace;
 mod transfer;
 mod trust;
@@ -106,6 +107,10 @@ struct Slot {
     /// Set from outside to end the run.
     halt: Arc<SetOnce<Stop>>,
     steering: Arc<Steering>,
+    /// The session that approvals are given for, which for a team's member is not its own.
+    approving_session: String,
+    /// Held while one of the run's agents has a question open.
+    floor: Arc<tokio::sync::Mutex<()>>,
     /// The session's runs that were active before it.
     ahead: Vec<Active>,
     /// Keeps a stopping daemon waiting.
@@ -167,7 +172,8 @@ impl Runs {
             halt: Arc::clone(&halt),
             steering: Arc::clone(&steering),
         });
-        Ok((event, Slot { log, session, halt, steering, ahead, _awaited: self.drivers.token() }))
+        let (approving_session, floor, _awaited) = (session.clone(), Arc::default(), self.drivers.token());
+        Ok((event, Slot { log, session, halt, steering, approving_session, floor, ahead, _awaited }))
     }
 
     /// `drive` takes the run to its result.
@@ -207,6 +213,7 @@ impl Runs {
             let _ = active.halt.set(stop.clone());
             active.ended().await;
         }
+        self.shelve_parked(&run).await?;
         let _none_resumes = self.active.lock();
         if let parked = self.find(&run)?
             && parked.state() == RunState::Parked

@@ -19,7 +19,7 @@ impl Driver {
             store: self.services.store.clone(),
             settings: Arc::clone(&self.admission.settings),
             settings_file: self.services.paths.settings(),
-            run: self.slot.log.run().into(),
+            run: self.slot.log.whole_run().into(),
             project: self.admission.project.root().to_string_lossy().into(),
             zone: self.admission.environment.time_zone(),
         }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use tokio::task::block_in_place;
-use yu_proto::v1::RunState;
+use yu_proto::v1::{RunKind, RunState};
 
 use super::Services;
 use super::worktrees::IfEmpty;
@@ -28,8 +28,9 @@ impl Services {
                 &self.paths.cache.join("homes"),
                 Duration::from_millis((KEPT_DAYS * DAY_MS).unsigned_abs()),
             );
-            prune(&self.store, &self.trees, now_ms).map(drop)
-        })
+            prune(&self.store, &self.trees, now_ms)
+        })?;
+        self.prune_papers()
     }
 
     /// Removes the worktrees that a crash left behind with no work in them.
@@ -38,6 +39,8 @@ impl Services {
         for worktree in self.store.read(|tables| tables.worktrees_before(before_ms))? {
             match self.store.read(|tables| tables.runs_named(&worktree.id))?.pop() {
                 None => self.delete_worktree(&worktree)?,
+                // Its team run is parked, or has had to leave it.
+                Some(run) if run.kind() == RunKind::Part => {}
                 Some(run) if run.state() == RunState::Ended => {
                     _ = self.tidy_worktree(&worktree, IfEmpty::Remove).await?
                 }

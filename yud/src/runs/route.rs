@@ -26,10 +26,31 @@ impl Admission {
             }
             None => dispatch::choose_locally(&services.store, task, &self.settings, &self.types)?,
         };
-        choice.map_or(Ok(()), |choice| self.cast(&choice, task))
+        let was_asked_for = self.options.agent.is_some();
+        choice.map_or(Ok(()), |choice| {
+            self.cast(&if was_asked_for { choice } else { self.feasible(choice) }, task)
+        })
+    }
+
+    /// Routing never refuses a task.
+    fn feasible(&self, choice: Choice) -> Choice {
+        match self.expect_repository() {
+            Err(problem) if choice.agent == dispatch::TEAM => {
+                Choice { agent: CODING.into(), reason: problem.cause }
+            }
+            _ => choice,
+        }
     }
 
     fn cast(&mut self, choice: &Choice, task: &str) -> Result<(), Problem> {
+        if choice.agent == dispatch::TEAM {
+            self.expect_repository()?;
+            // Each member has a model of its own, so none is fixed here.
+            let (agent_type, reason) = (choice.agent.clone(), choice.reason.clone());
+            self.options.agent = Some(agent_type.clone());
+            self.routed = Some(Routed { agent_type, reason, ..Routed::default() });
+            return Ok(());
+        }
         let agent = self.types.get(&choice.agent)?;
         let routed = dispatch::cast(Arc::make_mut(&mut self.settings), &agent, &choice.reason, task);
         // Stored with the run, so that it is resumed as it began.
@@ -53,7 +74,7 @@ impl Driver {
             let model = self.model(endpoint, Arc::new(settings), CLASSIFIER);
             let classified =
                 async { Ok(dispatch::classify(model, &task, &self.admission.types, &log).await?) };
-            let choice = self.unless_halted(classified).await?;
+            let choice = self.admission.feasible(self.unless_halted(classified).await?);
             self.admission.cast(&choice, &task)?;
             log.store().write(|tables| save_order(tables, log.run(), &self.admission))?;
         }
@@ -62,7 +83,8 @@ impl Driver {
             .routed
             .clone()
             .ok_or_else(|| Stop::new(StopReason::Internal, "the run has no agent", ""))?;
-        let agent = self.admission.types.get(&routed.agent_type)?;
+        let agent =
+            self.admission.types.get(if self.admission.is_team() { CODING } else { &routed.agent_type })?;
         if !log.store().read(|tables| tables.has_begun(log.run()))? {
             log.append(Kind::Routed(routed))?;
         }

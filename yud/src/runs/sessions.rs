@@ -72,6 +72,7 @@ impl Runs {
             return Err(Problem::invalid(format!("session {} has an active run", session.session)).hint(hint));
         }
         self.services.store.erase(|tables| tables.delete_session(&session.session))?;
+        self.services.prune_papers()?;
         Ok(session)
     }
 

@@ -13,6 +13,7 @@ use yu_proto::v1::{
 use super::admit::{self, Admission};
 use super::drive::{Driver, Errand};
 use super::{Runs, Slot};
+use crate::agent::dispatch::TEAM;
 use crate::context::{json, parse};
 use crate::store::{self, Order, Tables};
 
@@ -27,7 +28,7 @@ impl Runs {
         }
         let earlier = self.session_to_continue(&caller, session.as_deref(), latest_session || compact)?;
         if let Some(Session { model, effort, .. }) =
-            earlier.clone().filter(|session| !session.model.is_empty())
+            earlier.clone().filter(|session| !session.model.is_empty() && options.agent() != TEAM)
         {
             // Another model or effort would lose the whole cache, so only a flag changes them.
             options.model.get_or_insert(model);
@@ -35,6 +36,7 @@ impl Runs {
         }
         let mut admission = Admission::new(&self.services, caller, options)?;
         if task.is_empty()
+            && !admission.is_team()
             && let Some(agent) = &admission.options.agent
         {
             task = admission.types.get(agent)?.default_task.clone().unwrap_or_default();

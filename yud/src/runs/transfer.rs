@@ -10,9 +10,7 @@ use super::Services;
 use super::drive::conclude;
 use crate::events::{Log, Stop, elapsed_ms};
 use crate::store;
-use crate::workspace::{Merged, Script, Tree, show};
-
-const MAX_NAMED_FILES: usize = 100;
+use crate::workspace::{Merged, Script, Tree, Workspace, named, show};
 
 pub struct Transfer {
     pub services: Arc<Services>,
@@ -86,7 +84,7 @@ impl Transfer {
             result.summary = format!("Run {task} has no changes to apply.");
             return Ok(Outcome::Answered);
         }
-        let spared = script.spare(&self.guarded());
+        let spared = script.spare(&services.guarded(self.tree.workspace()));
         if !spared.is_empty() {
             result.notes.push(format!(
                 "Not applied, because git or yu takes settings from them: {}.",
@@ -127,21 +125,13 @@ impl Transfer {
             }
         }
     }
+}
 
+impl Services {
     /// The places in the user's files that no run may write, although their copies in a worktree are ordinary.
-    fn guarded(&self) -> Vec<PathBuf> {
-        let workspace = self.tree.workspace();
-        let own = self.services.own_folders().into_iter().filter_map(|folder| folder.canonicalize().ok());
+    pub(super) fn guarded(&self, workspace: &Workspace) -> Vec<PathBuf> {
+        let own = self.own_folders().into_iter().filter_map(|folder| folder.canonicalize().ok());
         let inside = |place: PathBuf| place.strip_prefix(workspace.root()).ok().map(Path::to_owned);
         workspace.protected().into_iter().chain(own).filter_map(inside).collect()
     }
-}
-
-fn named(paths: &[PathBuf]) -> String {
-    let mut names: Vec<_> =
-        paths.iter().take(MAX_NAMED_FILES).map(|path| path.display().to_string()).collect();
-    if let Some(more @ 1..) = paths.len().checked_sub(MAX_NAMED_FILES) {
-        names.push(format!("and {more} more"));
-    }
-    names.join(", ")
 }

@@ -25,7 +25,7 @@ impl Services {
     ) -> Result<(Worktree, Workspace), Problem> {
         let failed = |error: anyhow::Error| {
             Problem::internal(format!("cannot make a worktree: {error:#}"))
-                .hint("Try again, or run without --worktree.")
+                .hint("See that the disk has room, and try again.")
         };
         let state = self.paths.state.canonicalize().map_err(|error| failed(error.into()))?;
         let mut worktree = Worktree {
@@ -116,6 +116,6 @@ impl Services {
         self.store.write(|tables| tables.save_worktree(&Worktree { removed: true, ..worktree.clone() }))?;
         let folders = worktree.git_dir().into_iter().chain(worktree.root.parent().map(Into::into));
         block_in_place(|| folders.for_each(|folder| scratch::remove(&folder)));
-        Ok(())
+        self.trees.forget(&worktree.root)
     }
 }

@@ -112,6 +112,10 @@ impl Shell {
         Self { announced, ..Self::new(Arc::clone(&self.stage), approver, changes, self.scratch.clone()) }
     }
 
+    pub fn stage(&self) -> &Stage {
+        &self.stage
+    }
+
     /// Runs a command until it exits or `limit` passes.
     pub async fn run(
         &self,

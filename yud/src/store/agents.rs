@@ -19,7 +19,8 @@ impl Tables<'_> {
     }
 
     pub fn child_sessions(&self, run: &str) -> Result<Vec<String>> {
-        self.all("SELECT id FROM sessions WHERE run = ?", [run], |row| Ok(row.get(0)?))
+        let sql = "SELECT id FROM sessions WHERE run IN (SELECT id FROM runs WHERE id = ?1 OR part_of = ?1)";
+        self.all(sql, [run], |row| Ok(row.get(0)?))
     }
 
     pub fn add_child_answer(&self, parent: &str, arguments: &str, answer: &str) -> Result<()> {

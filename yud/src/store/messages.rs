@@ -123,8 +123,12 @@ impl Tables<'_> {
         self.all(sql, [session], |row| Ok((row.get(0)?, row.get(1)?)))
     }
 
+    /// Each member of a team run is to hear it.
     pub fn add_steering(&self, run: &str, text: &str) -> Result<()> {
-        self.execute("INSERT INTO steering (run, text) VALUES (?, ?)", (run, text))?;
+        self.execute(
+            "INSERT INTO steering (run, text) SELECT id, ?2 FROM runs WHERE id = ?1 OR part_of = ?1",
+            (run, text),
+        )?;
         Ok(())
     }
 

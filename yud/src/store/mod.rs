@@ -6,6 +6,7 @@ mod error;
 mod grants;
 mod messages;
 mod orders;
+mod parts;
 mod pictures;
 mod pools;
 mod pruning;
@@ -33,8 +34,11 @@ pub use snapshots::{Change, FolderChange, Origin, TreeFile, TreeId, Version};
 pub use turns::OpenTurn;
 pub use worktrees::Worktree;
 
-const MIGRATIONS: &[M<'static>] =
-    &[M::up(include_str!("migrations/01-runs.sql")), M::up(include_str!("migrations/02-pictures.sql"))];
+const MIGRATIONS: &[M<'static>] = &[
+    M::up(include_str!("migrations/01-runs.sql")),
+    M::up(include_str!("migrations/02-pictures.sql")),
+    M::up(include_str!("migrations/03-team-runs.sql")),
+];
 
 pub type Result<T> = std::result::Result<T, StoreError>;
 

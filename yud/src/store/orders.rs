@@ -58,7 +58,9 @@ impl Tables<'_> {
     }
 
     pub fn count_step(&self, run: &str) -> Result<()> {
-        self.execute("UPDATE runs SET steps = steps + 1 WHERE id = ?", [run]).map(drop)
+        let sql =
+            "UPDATE runs SET steps = steps + 1 WHERE id IN (?1, (SELECT part_of FROM runs WHERE id = ?1))";
+        self.execute(sql, [run]).map(drop)
     }
 
     /// The runs that were parked by the daemon's end, oldest first.

@@ -1,5 +1,8 @@
 //! Finding and removing the records of changes that are no longer needed.
 
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
 use git2::Oid;
 use yu_proto::v1::RunState;
 
@@ -22,17 +25,17 @@ impl Tables<'_> {
     /// The ended tasks that, like all their transfers, began before `time_ms`, and whose changes are still kept.
     pub fn tasks_before(&self, time_ms: i64) -> Result<Vec<String>> {
         let sql = "SELECT id FROM runs AS task
-            WHERE target IS NULL AND NOT pruned AND state = ?2 AND started_ms < ?1
+            WHERE target IS NULL AND part_of IS NULL AND NOT pruned AND state = ?2 AND started_ms < ?1
               AND NOT EXISTS (SELECT 1 FROM runs WHERE target = task.id AND started_ms >= ?1)";
         self.all(sql, (time_ms, RunState::Ended as i32), |row| Ok(row.get(0)?))
     }
 
-    /// Forgets the changes of a task and of its transfers. Their events stay.
+    /// Forgets the changes of a task, its transfers and its parts. Their events stay.
     pub fn prune_task(&self, task: &str) -> Result<()> {
         for sql in [
-            "DELETE FROM changes WHERE run IN (SELECT id FROM runs WHERE id = ?1 OR target = ?1)",
-            "DELETE FROM folder_changes WHERE run IN (SELECT id FROM runs WHERE id = ?1 OR target = ?1)",
-            "UPDATE runs SET pruned = 1 WHERE id = ?1 OR target = ?1",
+            "DELETE FROM changes WHERE run IN (SELECT id FROM runs WHERE id = ?1 OR target = ?1 OR part_of = ?1)",
+            "DELETE FROM folder_changes WHERE run IN (SELECT id FROM runs WHERE id = ?1 OR target = ?1 OR part_of = ?1)",
+            "UPDATE runs SET pruned = 1 WHERE id = ?1 OR target = ?1 OR part_of = ?1",
         ] {
             self.execute(sql, [task])?;
         }
@@ -45,6 +48,10 @@ impl Tables<'_> {
             WHERE (used_ms < ? OR root IN (SELECT root FROM worktrees))
               AND root NOT IN (SELECT root FROM worktrees WHERE NOT removed)";
         self.execute(sql, [time_ms]).map(drop)
+    }
+
+    pub fn forget_tree(&self, root: &Path) -> Result<()> {
+        self.execute("DELETE FROM trees WHERE root = ?", [root.as_os_str().as_bytes()]).map(drop)
     }
 
     pub fn unused_blobs(&self) -> Result<Vec<Oid>> {

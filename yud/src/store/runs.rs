@@ -63,7 +63,7 @@ impl Tables<'_> {
     pub fn runs(&self, ended: u32) -> Result<Vec<Run>> {
         let sql = select_runs!(
             "WHERE number IN (SELECT number FROM runs WHERE state < ?1 OR state > ?1)
-                OR number IN (SELECT number FROM runs WHERE state = ?1 ORDER BY number DESC LIMIT ?2)
+                OR number IN (SELECT number FROM runs WHERE state = ?1 AND part_of IS NULL ORDER BY number DESC LIMIT ?2)
              ORDER BY number"
         );
         self.all(sql, (RunState::Ended as i32, ended), read_run)

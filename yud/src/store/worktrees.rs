@@ -30,10 +30,18 @@ impl Tables<'_> {
             lent.iter().flat_map(|path| [path.as_os_str().as_bytes(), b"\0"].concat()).collect();
         self.execute(
             "INSERT INTO worktrees (id, root, origin, base, lent, removed, made_ms) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
-             ON CONFLICT DO UPDATE SET base = ?4, lent = ?5, removed = ?6",
+             ON CONFLICT DO UPDATE SET origin = ?3, base = ?4, lent = ?5, removed = ?6",
             (id, root.as_os_str().as_bytes(), origin.as_os_str().as_bytes(), base, lent, removed, now_ms()),
         )?;
         Ok(())
+    }
+
+    pub fn worktree(&self, id: &str) -> Result<Option<Worktree>> {
+        self.first("SELECT * FROM worktrees WHERE id = ?", [id], read_worktree)
+    }
+
+    pub fn unassign_worktree(&self, run: &str) -> Result<()> {
+        self.execute("UPDATE runs SET worktree = NULL WHERE id = ?", [run]).map(drop)
     }
 
     pub fn assign_worktree(&self, run: &str, worktree: &str) -> Result<()> {

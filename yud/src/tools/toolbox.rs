@@ -44,6 +44,10 @@ impl Toolbox {
         Self { allowed, withheld }
     }
 
+    pub fn add(&mut self, tool: Arc<dyn Tool>) {
+        self.allowed.push(tool);
+    }
+
     /// What is reached through `use`.
     pub fn capabilities(&self) -> Vec<&str> {
         self.allowed.iter().filter(|tool| tool.help().is_some()).map(|tool| tool.name()).collect()

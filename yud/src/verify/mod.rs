@@ -58,6 +58,7 @@ pub struct Gate {
     baselines: HashMap<String, Trial>,
     /// The files that the last check was about.
     judged: Option<Fingerprint>,
+    is_for_a_part: bool,
 }
 
 impl Gate {
@@ -77,7 +78,18 @@ impl Gate {
             rounds: Rounds::default(),
             baselines: HashMap::new(),
             judged: None,
+            is_for_a_part: false,
         }
+    }
+
+    /// The check may need the other parts of a team's work, so a failure counts only if this part brought it.
+    pub fn expect_only_a_part(&mut self) {
+        self.is_for_a_part = true;
+    }
+
+    /// No agent is there to mend what fails.
+    pub fn expect_no_repair(&mut self) {
+        self.rounds = Rounds::used_up();
     }
 
     /// Judges the files as they are, and puts its findings in `result`.
@@ -135,7 +147,10 @@ impl Gate {
         }
         let trial = &checked.trial;
         let may_have_lost = trial.finding == Finding::Passed && !doubtful.is_empty();
-        if (trial.may_be_excused() || may_have_lost) && !self.baselines.contains_key(&recipe.typed) {
+        let may_await_others = self.is_for_a_part && trial.finding == Finding::Failed;
+        if (trial.may_be_excused() || may_have_lost || may_await_others)
+            && !self.baselines.contains_key(&recipe.typed)
+        {
             self.log.notice(NoticeKind::Info, "Running the check on the starting files, to compare.")?;
             // Taken anew, because the check has left changes of its own.
             let undone = Edits::new(&self.changes.history()?, self.changes.tree().blobs()).undone();
@@ -148,9 +163,9 @@ impl Gate {
 
         let outside = history.files().into_iter().find(|file| !recipe.covers(file));
         let uncovered = outside.map(|file| file.to_string_lossy().into());
-        let verdict =
-            Evidence { command: &recipe.typed, trial, restored: &restored, baseline, tests, uncovered }
-                .verdict();
+        let evidence =
+            Evidence { command: &recipe.typed, trial, restored: &restored, baseline, tests, uncovered };
+        let verdict = if may_await_others { evidence.verdict_on_a_part() } else { evidence.verdict() };
         result.check = Some(checked.check);
         Ok(verdict)
     }

@@ -89,6 +89,18 @@ impl Evidence<'_> {
         }
     }
 
+    /// For a check that has failed on part of a team's work.
+    pub fn verdict_on_a_part(&self) -> Verdict {
+        let has_broken = |failures: &Failures| !failures.new.is_empty() || !failures.lost.is_empty();
+        let failed_before = self.baseline.is_some_and(|before| before.finding != Finding::Passed);
+        if !failed_before
+            || matches!(self.trial.blame(self.baseline), Blame::Run(failures) if has_broken(&failures))
+        {
+            return self.verdict();
+        }
+        Verdict::Unverified { cause: "the check failed before too".into(), hint: "" }
+    }
+
     fn after_a_pass(&self) -> Verdict {
         let TestFindings { removed, skipped, .. } = self.tests;
         if let Some(file) = &self.uncovered {
@@ -134,6 +146,10 @@ pub struct Rounds {
 }
 
 impl Rounds {
+    pub fn used_up() -> Self {
+        Self { repairs: MAX_REPAIRS, told_of_old_failures: true }
+    }
+
     pub fn rule(&mut self, verdict: Verdict, task: &str, result: &mut RunResult) -> Ruling {
         let fail = |cause| {
             let hint = "The changes are in your files: look at them before you keep them.";

@@ -1,6 +1,7 @@
 //! The door to files.
 
 mod blobs;
+mod branch;
 mod changes;
 mod commit;
 pub mod diff;
@@ -21,7 +22,7 @@ pub use blobs::Blobs;
 pub use changes::{Changes, History, show};
 pub use commit::FileEdit;
 pub use files::{Files, Loaded, MAX_FILE_BYTES, Refusal};
-pub use merge::{Merged, Script};
+pub use merge::{Merged, Script, named};
 pub use root::Workspace;
 pub use seen::{Extent, Seen};
 pub use tree::{Fingerprint, Overrides, Tree, Trees, tracked};

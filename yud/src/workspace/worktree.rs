@@ -70,10 +70,14 @@ impl Worktree {
         let tree = repository.find_tree(index.write_tree_to(&repository)?)?;
         let (yu, message) = (Signature::now("yu", "yu@localhost")?, format!("The work of run {}\n", self.id));
         let commit = repository.commit(None, &yu, &yu, &message, &tree, parent.as_ref().as_slice())?;
-        let name = format!("refs/yu/{}", self.id);
+        let name = kept_ref(&self.id);
         repository.reference(&name, commit, true, message.trim_end())?;
         Ok(Some(name))
     }
+}
+
+pub(super) fn kept_ref(worktree: &str) -> String {
+    format!("refs/yu/{worktree}")
 }
 
 /// `None` before the first commit.

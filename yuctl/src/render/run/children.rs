@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use yu_proto::v1::event::Kind;
 
-use super::steps;
+use super::{phases, steps};
 use crate::render::text::Line;
 use crate::render::{approval, theme};
 
@@ -37,6 +37,8 @@ impl Children {
                 steps::tool_result(&subject, result, width)
             }
             Kind::FileChange(change) => steps::file_change(change, width),
+            Kind::ModuleMoved(moved) => phases::module_moved(moved, width),
+            Kind::Check(check) => steps::check(check, width),
             Kind::Retry(retry) => steps::retry(retry, width),
             Kind::Notice(notice) => steps::notice(notice, width),
             Kind::Question(question) => approval::question(question, width),

@@ -1,7 +1,9 @@
 //! A run as a person sees it: events in, frames out.
 
 mod children;
+pub mod phases;
 mod reply;
+mod roster;
 mod status;
 pub mod steps;
 pub mod summary;
@@ -18,6 +20,7 @@ use super::{Frame, Layout, Piece, Surface, approval, markdown, theme};
 use children::Children;
 use reply::Draft;
 
+pub use roster::{Agent, Roster};
 pub use status::{FRAME_MS, Status};
 
 /// The most that a one-line item takes, however wide the output is.
@@ -46,6 +49,7 @@ pub struct RunView {
     /// Whether the answer is lines for an editor, which must not be reflowed.
     is_report: bool,
     children: Children,
+    roster: Roster,
 }
 
 impl RunView {
@@ -60,6 +64,7 @@ impl RunView {
             withheld: false,
             is_report: false,
             children: Children::default(),
+            roster: Roster::default(),
         }
     }
 
@@ -70,6 +75,7 @@ impl RunView {
     pub fn event(&mut self, event: &Event) {
         // A newer daemon may send kinds that this client does not know.
         let Some(kind) = &event.kind else { return };
+        self.roster.event(event);
         if !event.agent.is_empty() {
             return self.child_event(&event.agent, kind);
         }
@@ -83,7 +89,8 @@ impl RunView {
                 self.progress(Section::Header, steps::started(&event.run, started, narrow))
             }
             Kind::Routed(routed) => self.progress(Section::Header, steps::routed(routed, narrow)),
-            Kind::AgentStarted(_) | Kind::AgentEnded(_) => {}
+            Kind::AgentStarted(_) | Kind::AgentEnded(_) | Kind::ModuleMoved(_) => {}
+            Kind::TeamMoved(moved) => self.step(phases::team_moved(moved, width)),
             Kind::Reply(reply) if reply.is_report => self.is_report = true,
             Kind::Reply(reply) => self.reply(reply),
             Kind::ToolCall(_) | Kind::CheckStarted(_) => {}
@@ -143,9 +150,11 @@ impl RunView {
         if !live.is_empty() && self.section != Section::Prose {
             live.insert(0, Line::default());
         }
-        live.extend(
-            self.status.line(now_ms, self.layout.width).into_iter().flat_map(|line| [Line::default(), line]),
-        );
+        if let Some(status) = self.status.line(now_ms, self.layout.width) {
+            live.push(Line::default());
+            live.extend(self.roster.member_rows(self.layout.width));
+            live.push(status);
+        }
         Frame { lasting: take(&mut self.lasting), live }
     }
 

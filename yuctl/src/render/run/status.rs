@@ -1,8 +1,9 @@
 //! What a run is doing at this moment, and the live line that says so.
 
 use yu_proto::v1::event::Kind;
-use yu_proto::v1::{Delta, ToolCall, Usage};
+use yu_proto::v1::{Delta, TeamPhase, ToolCall, Usage};
 
+use super::phases::phase_name;
 use crate::render::text::Line;
 use crate::render::{theme, units};
 
@@ -28,6 +29,7 @@ enum Phase {
     Checking(String),
     /// The model has asked to finish.
     Finishing,
+    Team(TeamPhase),
 }
 
 #[derive(Default)]
@@ -80,7 +82,9 @@ impl Status {
                 };
             }
             Kind::Compaction(compaction) => self.usage += compaction.usage.unwrap_or_default(),
+            Kind::TeamMoved(moved) => self.phase = Phase::Team(moved.phase()),
             Kind::Routed(_)
+            | Kind::ModuleMoved(_)
             | Kind::AgentStarted(_)
             | Kind::AgentEnded(_)
             | Kind::Steered(_)
@@ -155,6 +159,7 @@ impl Status {
             (None, Phase::Writing) => Line::plain("Writing"),
             (None, Phase::Held) => Line::plain("Waiting for the off-peak hours"),
             (None, Phase::Retrying) => Line::plain("Retrying"),
+            (None, Phase::Team(phase)) => Line::plain(phase_name(*phase)),
             (None, Phase::Finishing) => Line::plain("Finishing"),
         }
     }

@@ -2,8 +2,8 @@
 
 use yu_proto::v1::{Approval, Pool, Run, RunState};
 
-use super::activity::Agent;
 use super::{Accounts, Board, Size, Snapshot};
+use crate::render::run::Agent;
 use crate::render::text::Line;
 use crate::render::{table, theme, units};
 
@@ -60,7 +60,7 @@ pub fn body(board: &Board, selected: Option<&str>, now_ms: i64, size: Size) -> V
                 .activities
                 .get(&run.run)
                 .into_iter()
-                .flat_map(|activity| &activity.agents)
+                .flat_map(|activity| &activity.roster.agents)
                 .map(Worker::Agent),
         );
     }
@@ -135,7 +135,7 @@ fn run(board: &Board, run: &Run, now_ms: i64, width: usize) -> Vec<Line> {
 fn agent(agent: &Agent, now_ms: i64, width: usize) -> Vec<Line> {
     let cells = [
         Line::styled(&format!("└ {}", agent.path), theme::DIM),
-        Line::styled(&agent.started.agent_type, theme::DIM).clip(PROJECT_WIDTH),
+        Line::styled(agent.occupation(), theme::DIM).clip(PROJECT_WIDTH),
         Line::plain(&units::age(units::between(agent.started_ms, now_ms))),
         Line::plain(&agent.steps.to_string()),
         Line::plain(&units::dollars(agent.usd)),

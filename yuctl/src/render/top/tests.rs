@@ -92,8 +92,13 @@ fn an_opened_run_is_read_from_its_start_follows_its_end_and_scrolls() {
 
 #[test]
 fn sub_agents_at_work_are_listed_under_their_run() {
-    let began =
-        |task: &str| Kind::AgentStarted(AgentStarted { agent_type: "search".into(), task: task.into() });
+    let began = |task: &str| {
+        Kind::AgentStarted(AgentStarted {
+            agent_type: "search".into(),
+            task: task.into(),
+            ..AgentStarted::default()
+        })
+    };
     let kinds = [
         ("1", began("Find the parser")),
         ("2", began("Has ended")),

@@ -5,7 +5,7 @@ use yu_proto::v1::event::Kind;
 use yu_proto::v1::{CheckStatus, FileChange, NoticeKind, Reply, RunState, ToolCall, ToolResult, Usage};
 
 use super::timeline::{Context, Entry, Timeline};
-use crate::render::run::{steps, summary};
+use crate::render::run::{phases, steps, summary};
 use crate::render::text::{self, Line, UNBOUNDED};
 use crate::render::{approval, diff, theme, units};
 
@@ -88,6 +88,13 @@ fn row<'a>(timeline: &'a Timeline, entry: &'a Entry) -> Option<Row<'a>> {
             let (mark, style) = if ended.ok { ("✓", theme::GOOD) } else { ("✗", theme::BAD) };
             let figures = [units::count(ended.steps as usize, "step"), latency(ended.elapsed_ms)];
             row(mark, style, "ended", &ended.summary).noting(&figures).quoting(&ended.summary).outermost()
+        }
+        Kind::TeamMoved(moved) => {
+            row("◆", theme::ACCENT, phases::phase_name(moved.phase()), &moved.detail).outermost()
+        }
+        Kind::ModuleMoved(moved) => {
+            let (word, style) = phases::state_look(moved.state());
+            row("◇", style, word, &moved.detail).quoting(&moved.detail).outermost()
         }
         Kind::Steered(steered) => {
             row("›", theme::ACCENT, "steered", &steered.text).quoting(&steered.text).outermost()

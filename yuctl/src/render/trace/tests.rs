@@ -145,8 +145,13 @@ fn an_interrupted_run_shows_what_never_ended() {
 
 #[test]
 fn sub_agents_are_nested_and_keep_their_own_calls_and_contexts() {
-    let began =
-        |task: &str| Kind::AgentStarted(AgentStarted { agent_type: "search".into(), task: task.into() });
+    let began = |task: &str| {
+        Kind::AgentStarted(AgentStarted {
+            agent_type: "search".into(),
+            task: task.into(),
+            ..AgentStarted::default()
+        })
+    };
     let ended = AgentEnded { ok: true, summary: "In a.rs".into(), steps: 1, elapsed_ms: 2000 };
     let kinds = vec![
         ("", started("Fix it")),

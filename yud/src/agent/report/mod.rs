@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use plan::Plan;
+pub use plan::{Plan, PlannedModule};
 use shapes::{Review, Route, Search};
 
 /// How much of each end of a long complaint is kept. It may quote a value of any size.

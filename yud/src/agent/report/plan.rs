@@ -2,27 +2,27 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::shapes::Others;
 
-#[derive(Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Plan {
-    summary: String,
-    modules: Vec<Module>,
-    risks: Vec<Value>,
+    pub summary: String,
+    pub modules: Vec<PlannedModule>,
+    pub risks: Vec<Value>,
 }
 
-#[derive(Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(expecting = "an object")]
-struct Module {
-    name: String,
-    task: String,
-    files: Vec<String>,
-    after: Vec<String>,
-    #[serde(flatten)]
-    _others: Others,
+pub struct PlannedModule {
+    pub name: String,
+    pub task: String,
+    pub files: Vec<String>,
+    pub after: Vec<String>,
+    #[serde(flatten, skip_serializing)]
+    pub _others: Others,
 }
 
 impl Plan {
@@ -36,14 +36,16 @@ impl Plan {
                 }
             }
         }
-        for risk in &self.risks {
-            lines.push(format!("Risk: {}", risk.as_str().map_or_else(|| risk.to_string(), str::to_owned)));
-        }
+        lines.extend(self.risks().map(|risk| format!("Risk: {risk}")));
         Ok(lines)
     }
 
+    pub fn risks(&self) -> impl Iterator<Item = String> {
+        self.risks.iter().map(|risk| risk.as_str().map_or_else(|| risk.to_string(), str::to_owned))
+    }
+
     /// Each module after those it waits for, and otherwise as given.
-    fn in_order(&self) -> Result<Vec<&Module>, String> {
+    pub fn in_order(&self) -> Result<Vec<&PlannedModule>, String> {
         let followers = self.followers()?;
         let mut waits: Vec<_> = self.modules.iter().map(|module| module.after.len()).collect();
         let mut ready: BTreeSet<_> = (0..waits.len()).filter(|index| waits[*index] == 0).collect();
@@ -69,7 +71,7 @@ impl Plan {
     /// For each module, those that wait for it.
     fn followers(&self) -> Result<Vec<Vec<usize>>, String> {
         let mut indices = HashMap::new();
-        for (index, Module { name, .. }) in self.modules.iter().enumerate() {
+        for (index, PlannedModule { name, .. }) in self.modules.iter().enumerate() {
             if indices.insert(name, index).is_some() {
                 return Err(format!(
                     "`modules[{index}].name`: {name:?} is taken, expected a name of its own"

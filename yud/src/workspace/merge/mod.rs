@@ -17,6 +17,8 @@ use crate::store::{self, Change, FolderChange, Origin, Tables, Version};
 use plan::Plan;
 pub(super) use plan::all_kept;
 
+const MAX_NAMED_FILES: usize = 100;
+
 /// Changes to be made.
 #[derive(Debug, Default)]
 pub struct Script {
@@ -115,6 +117,16 @@ impl Tree {
             Merged::Conflicts(conflicts.into_iter().collect())
         })
     }
+}
+
+/// For a sentence.
+pub fn named(paths: &[PathBuf]) -> String {
+    let mut names: Vec<_> =
+        paths.iter().take(MAX_NAMED_FILES).map(|path| path.display().to_string()).collect();
+    if let Some(more @ 1..) = paths.len().checked_sub(MAX_NAMED_FILES) {
+        names.push(format!("and {more} more"));
+    }
+    names.join(", ")
 }
 
 /// The state of a file that is `present`, once `step` is made around what differs. `None` on a conflict.

@@ -70,6 +70,12 @@ impl Trees {
         tree
     }
 
+    /// For a folder that is gone. One made in its place starts afresh.
+    pub fn forget(&self, root: &Path) -> store::Result<()> {
+        self.recent.lock().retain(|tree| tree.workspace.root() != root);
+        self.store.write(|tables| tables.forget_tree(root))
+    }
+
     /// Lets go of the trees that no run is in.
     pub fn drop_idle(&self) {
         self.recent.lock().retain(|tree| Arc::strong_count(tree) > 1);

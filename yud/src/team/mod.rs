@@ -1,0 +1,3 @@
+//! Agents that work together.
+
+pub mod phases;

@@ -16,6 +16,8 @@ mod agent;
 mod code;
 mod context;
 mod mcp;
+mod memory;
+mod profile;
 mod shell;
 mod tools;
 mod verify;

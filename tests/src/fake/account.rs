@@ -40,7 +40,7 @@ pub(super) async fn balance(state: extract::State<Arc<State>>, headers: HeaderMa
     answer(account, &headers, &json!({"is_available": account == Account::Funded, "balance_infos": [amount]}))
 }
 
-fn answer(account: Account, headers: &HeaderMap, body: &Value) -> Answer {
+pub(super) fn answer(account: Account, headers: &HeaderMap, body: &Value) -> Answer {
     match headers.get("authorization").and_then(|value| value.to_str().ok()?.strip_prefix("Bearer ")) {
         Some(_) if account != Account::Closed => (StatusCode::OK, body.to_string()),
         key => {

@@ -10,6 +10,7 @@ mod request;
 mod respond;
 mod script;
 mod turn;
+mod web;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -43,6 +44,7 @@ struct State {
     cache: Mutex<Cache>,
     refusals: Mutex<Vec<String>>,
     connections: AtomicUsize,
+    web: Mutex<web::Web>,
 }
 
 impl Fake {
@@ -60,6 +62,7 @@ impl Fake {
         let routes = Router::new()
             .route("/chat/completions", post(respond::respond))
             .route("/v1/chat/completions", post(respond::respond))
+            .route("/v1/tools/{tool}", post(web::respond))
             .route("/models", get(account::models))
             .route("/user/balance", get(account::balance))
             .with_state(Arc::clone(&state));

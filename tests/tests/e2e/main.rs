@@ -19,8 +19,10 @@ mod gate_before;
 mod gate_cheats;
 mod limits;
 mod mcp;
+mod memory;
 mod money;
 mod pictures;
+mod profile;
 mod recovery;
 mod sandbox;
 mod service;
@@ -34,6 +36,7 @@ mod top;
 mod trace;
 mod undo;
 mod upgrade;
+mod web;
 
 use yu_tests::fake::{Request, Turn};
 use yu_tests::scene::{Launch, Output, Scene};

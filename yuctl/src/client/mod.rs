@@ -3,6 +3,7 @@
 mod calls;
 mod feed;
 pub mod launch;
+mod memory;
 mod sessions;
 mod views;
 

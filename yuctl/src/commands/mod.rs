@@ -10,7 +10,9 @@ mod diff;
 mod doctor;
 mod login;
 mod mcp;
+mod memory;
 mod pools;
+mod profile;
 mod ps;
 mod resume;
 mod route;
@@ -24,6 +26,7 @@ mod top;
 mod trace;
 mod trust;
 mod undo;
+mod web;
 
 use std::process::ExitCode;
 
@@ -88,6 +91,16 @@ pub enum Command {
     /// List and try MCP servers
     #[command(subcommand)]
     Mcp(mcp::Mcp),
+    /// Store, list and search what is remembered from run to run
+    #[command(subcommand)]
+    Memory(memory::Memory),
+    /// List the skills at hand, or show one
+    Skills(profile::Skills),
+    /// Show the personality that applies here
+    Personality,
+    /// Search the web or fetch a page, through DeepSeek's API
+    #[command(subcommand)]
+    Web(web::Web),
     /// Show what was spent, and what the cache saved
     Stats(stats::Stats),
     /// List the cached prefixes that each project's sessions start from
@@ -136,6 +149,10 @@ impl Command {
             Self::Deny(deny) => deny.execute(console).await,
             Self::Trust(trust) => trust.execute(console).await,
             Self::Mcp(mcp) => mcp.execute(console).await,
+            Self::Memory(memory) => memory.execute(console).await,
+            Self::Skills(skills) => skills.execute(console).await,
+            Self::Personality => profile::personality(console).await,
+            Self::Web(web) => web.execute(console).await,
             Self::Stats(stats) => stats.execute(console).await,
             Self::Pools => pools::execute(console).await,
             Self::Login => login::execute(console),

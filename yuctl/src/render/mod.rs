@@ -3,6 +3,7 @@
 pub mod approval;
 pub mod diff;
 pub mod markdown;
+pub mod memory;
 pub mod run;
 pub mod session;
 pub mod table;

@@ -50,6 +50,10 @@ impl Agent {
             }
         }
         self.show_pictures(pictures)?;
+        let named = prepared.iter().flat_map(|(_, call)| call.folders(&self.desk));
+        let places: Vec<_> =
+            named.chain(changes.iter().filter_map(|change| Some(change.path.parent()?.into()))).collect();
+        self.enter(&places)?;
         if self.desk.rights.may_write()
             && let Some(errors) = self.desk.diagnostics.news(&changes)?
         {

@@ -41,9 +41,11 @@ impl Agent {
 
         let room = before_tokens.min(self.desk.settings.compact_at_tokens.get()) / 4 * BYTES_PER_TOKEN;
         let last_step = handover::last_step(&messages, room as usize);
-        let prefix = Prefix::of(&self.desk.workspace, self.conversation.tools());
+        let prefix = Prefix::of(&self.desk.workspace, self.conversation.tools(), &self.part.family.profile);
         let session = self.conversation.session().to_owned();
-        let handover = log.store().read(|tables| gather(tables, &session, summary.clone()))?;
+        let mut handover = log.store().read(|tables| gather(tables, &session, summary.clone()))?;
+        let newest_first: Vec<_> = handover.words.iter().rev().map(String::as_str).collect();
+        handover.memories = self.memories(&newest_first.join("\n"))?;
         let opening = self.opening.with_task(&handover.text()).with_pictures(self.task_pictures()?);
         let event = Kind::Compaction(Compaction {
             before_tokens,
@@ -96,6 +98,7 @@ fn gather(tables: &Tables, session: &str, summary: Option<String>) -> store::Res
         summary,
         files: Default::default(),
         failures: tables.failures(session)?,
+        memories: String::new(),
         words: Vec::new(),
     };
     let mut runs = Vec::new();

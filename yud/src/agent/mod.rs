@@ -8,6 +8,7 @@ pub mod dispatch;
 mod model;
 mod pictures;
 mod progress;
+mod reminders;
 mod report;
 mod rules;
 mod seats;
@@ -83,7 +84,11 @@ pub struct Agent {
 impl Agent {
     /// Takes up a session where it was left. The stored conversation is the only checkpoint there is.
     pub fn open(part: Part, model: Model, session: &str, desk: Arc<Desk>) -> store::Result<Self> {
-        let prefix = Prefix::of(&desk.workspace, if desk.rights.is_empty() { "" } else { &TOOL_LIST });
+        let prefix = Prefix::of(
+            &desk.workspace,
+            if desk.rights.is_empty() { "" } else { &TOOL_LIST },
+            &part.family.profile,
+        );
         let (conversation, steps) = desk.log.store().write(|tables| {
             let conversation = Conversation::open(tables, session, &prefix)?;
             desk.files.restore(parse(&tables.thread(session)?.seen)?);
@@ -178,12 +183,12 @@ impl Agent {
     pub fn begin(&mut self, briefing: &str, task: &str) -> store::Result<()> {
         // The task survives a compaction word for word.
         self.compacted_tokens = task.len() as u64 / store::BYTES_PER_TOKEN;
-        let pictures = self.task_pictures()?;
+        let (facts, pictures) = (self.new_facts(task)?, self.task_pictures()?);
         let (log, conversation) = (&self.desk.log, &mut self.conversation);
         let message = self.opening.with_task(&if briefing.is_empty() {
-            task.into()
+            format!("{facts}{task}")
         } else {
-            format!("{briefing}\n\n{task}")
+            format!("{facts}{briefing}\n\n{task}")
         });
         log.store().write(|tables| {
             if self.part.depth == 0 {

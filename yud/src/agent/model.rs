@@ -131,6 +131,7 @@ impl Model {
             agent: &self.agent,
             input_tokens,
             cached_tokens: self.cached_tokens,
+            fee_usd: 0.0,
         };
         let (mut stored, mut warming) = (Ok(()), self.warming.take());
         let mut show = |progress: Progress| {

@@ -16,6 +16,7 @@ use super::types::{AgentTypes, CODING};
 use super::{Agent, Model, Part};
 use crate::context::{Conversation, json};
 use crate::events::{Stop, elapsed_ms};
+use crate::profile::Profile;
 use crate::store::Tables;
 use crate::tools::{self, Access, Arguments, Desk, Observation, Tool, ToolError};
 
@@ -28,6 +29,7 @@ pub struct Family {
     pub quota: Quota,
     /// The check as it is typed in the client's directory.
     pub check: Option<String>,
+    pub profile: Arc<Profile>,
     /// Those that need the daemon's services, or come from an upper floor.
     pub capabilities: Vec<Arc<dyn Tool>>,
 }

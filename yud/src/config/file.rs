@@ -60,6 +60,16 @@ pub fn text(path: &Path) -> Result<String, Problem> {
     }
 }
 
+/// A Markdown file's YAML, if it has any, and its body.
+pub fn front_matter(text: &str) -> Result<(&str, &str), &'static str> {
+    let text = text.trim_start();
+    match text.strip_prefix("---").filter(|rest| rest.trim_start_matches(' ').starts_with('\n')) {
+        // The front matter keeps its first line break, so that errors have the file's line numbers.
+        Some(rest) => rest.split_once("\n---").ok_or("the front matter has no closing `---`"),
+        None => Ok(("", text)),
+    }
+}
+
 /// Serde words an unknown name as "unknown field `given`, expected one of `a`, `b`".
 fn explain(place: &str, message: &str) -> Problem {
     let mut names = message.split('`').skip(1).step_by(2);

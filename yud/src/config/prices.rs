@@ -18,6 +18,9 @@ const MODELS: [(&str, Rate); 2] = [
 const ALIASES: [(&str, &str); 2] =
     [("deepseek-v4-flash", "deepseek-flash"), ("deepseek-v4-flash-vision-exp", "deepseek-flash")];
 
+/// US dollars for a thousand searches or fetches, at any hour.
+const WEB: f64 = 0.75;
+
 const PEAK_HOURS_UTC: [Range<i8>; 2] = [1..4, 6..10];
 
 /// In Beijing, from Monday as 1.
@@ -46,6 +49,7 @@ const BEIJING: Offset = Offset::constant(8);
 /// models.deepseek-flash = { output = 1.0 }
 /// models.mine = { hit = 0.1, miss = 1, output = 2, off_peak = 0.5 }
 /// aliases.my-latest = "mine"
+/// web = 0.75                          # for a thousand searches or fetches
 /// ```
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "Amendments")]
@@ -56,6 +60,7 @@ pub struct Prices {
     peak_weekdays: Vec<i8>,
     peak_on_holidays: bool,
     holidays: BTreeSet<Date>,
+    web: f64,
 }
 
 /// US dollars for a million tokens at peak.
@@ -78,6 +83,7 @@ impl Default for Prices {
             peak_weekdays: PEAK_WEEKDAYS.into(),
             peak_on_holidays: false,
             holidays: HOLIDAYS.into_iter().flat_map(days).collect(),
+            web: WEB,
         }
     }
 }
@@ -89,6 +95,11 @@ impl Prices {
         let peak =
             usage.hit as f64 * rate.hit + usage.miss as f64 * rate.miss + usage.output as f64 * rate.output;
         peak / 1e6 * if self.is_peak(at) { 1.0 } else { rate.off_peak }
+    }
+
+    /// What one search or fetch costs in US dollars.
+    pub fn web_request(&self) -> f64 {
+        self.web / 1e3
     }
 
     /// Whether a cached token is known to cost less.
@@ -132,6 +143,7 @@ struct Amendments {
     peak_on_holidays: bool,
     /// TOML dates, or strings that hold one.
     holidays: Vec<toml::Value>,
+    web: Option<f64>,
 }
 
 #[derive(Deserialize)]
@@ -185,6 +197,10 @@ impl TryFrom<Amendments> for Prices {
                 return Err(format!("the peak weekday {day} is not from 1 (Monday) to 7 (Sunday)"));
             }
             prices.peak_weekdays = days;
+        }
+        prices.web = amendments.web.unwrap_or(WEB);
+        if !prices.web.is_finite() || prices.web < 0.0 {
+            return Err("the price `web` is not a number from 0 up".into());
         }
         prices.peak_on_holidays = amendments.peak_on_holidays;
         for day in amendments.holidays {

@@ -27,6 +27,7 @@ fn right(name: &str, value: &Value) -> Right {
     match name {
         "model" | "reasoning_effort" | "max_turns" | "command_timeout_seconds" => Right::Free,
         "sandbox" if value.as_str() == Some("read-only") => Right::Free,
+        "web" if value.as_bool() == Some(false) => Right::Free,
         "check" | "language_servers" => Right::OnceTrusted,
         _ => Right::Never,
     }

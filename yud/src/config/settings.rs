@@ -50,6 +50,8 @@ pub struct Settings {
     pub writable: Vec<PathBuf>,
     /// Variables that commands get although they look like secrets.
     pub keep_env: Vec<String>,
+    /// Whether agents have `web_search` and `web_fetch`.
+    pub web: bool,
     pub language_servers: LanguageServers,
     pub mcp: Mcp,
     pub routing: Routing,
@@ -88,6 +90,7 @@ impl Default for Settings {
             readable: Vec::new(),
             writable: Vec::new(),
             keep_env: Vec::new(),
+            web: true,
             language_servers: LanguageServers::default(),
             mcp: Mcp::default(),
             routing: Routing::default(),

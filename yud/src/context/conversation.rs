@@ -3,8 +3,10 @@
 use sha2::{Digest, Sha256};
 use yu_proto::v1::{CacheMiss, Usage};
 
-use super::{miss, prompt};
+use super::miss;
+use super::prompt::{self, Section};
 use crate::deepseek::{Message, Transcript, weight};
+use crate::profile::Profile;
 use crate::store::{self, BYTES_PER_TOKEN, LastRequest, StoreError, StoredPool, Tables};
 use crate::workspace::Workspace;
 
@@ -16,17 +18,35 @@ const NOT_RUN: &str = "Not run: the run was interrupted before this call.";
 pub struct Prefix {
     /// A JSON array.
     tools: String,
-    instructions: Option<String>,
+    /// The larger and steadier is first.
+    sections: [Section; 2],
 }
 
 impl Prefix {
-    pub fn of(workspace: &Workspace, tools: &str) -> Self {
-        Self { tools: tools.into(), instructions: prompt::instructions(workspace) }
+    pub fn of(workspace: &Workspace, tools: &str, profile: &Profile) -> Self {
+        let sections = [
+            Section { subject: "project instructions", text: prompt::instructions(workspace) },
+            Section { subject: "skills and personality", text: profile.text() },
+        ];
+        Self { tools: tools.into(), sections }
     }
 
     fn instructions_digest(&self) -> String {
-        format!("{:x}", Sha256::digest(self.instructions.as_deref().unwrap_or_default()))
+        self.sections.each_ref().map(|section| digest(section.text.as_deref())).join(" ")
     }
+
+    /// The sections that differ from those with the `earlier` digest, which may be of fewer.
+    fn changed_since(&self, earlier: &str) -> Vec<&Section> {
+        let mut earlier = earlier.split(' ').map(String::from);
+        let differs = |section: &&Section| {
+            earlier.next().unwrap_or_else(|| digest(None)) != digest(section.text.as_deref())
+        };
+        self.sections.iter().filter(differs).collect()
+    }
+}
+
+fn digest(text: Option<&str>) -> String {
+    format!("{:x}", Sha256::digest(text.unwrap_or_default()))
 }
 
 #[derive(Clone)]
@@ -59,8 +79,8 @@ impl Conversation {
         messages.iter().for_each(|json| conversation.transcript.push_json(json));
         (conversation.counted_bytes, conversation.length) = (conversation.transcript.bytes(), messages.len());
         conversation.close_last_step(tables, &messages)?;
-        if thread.instructions != prefix.instructions_digest() {
-            conversation.push(tables, &prompt::changed_instructions(prefix.instructions.as_deref()))?;
+        for section in prefix.changed_since(&thread.instructions) {
+            conversation.push(tables, &prompt::changed(section))?;
             tables.set_instructions(session, &prefix.instructions_digest())?;
         }
         Ok(conversation)
@@ -69,7 +89,7 @@ impl Conversation {
     /// Begins the session anew from the project's pool, which is stored if this is its first use.
     pub fn restart(tables: &Tables, session: &str, prefix: &Prefix) -> store::Result<Self> {
         let thread = tables.thread(session)?;
-        let messages = json(&prompt::prefix(prefix.instructions.clone()))?;
+        let messages = json(&prompt::prefix(&prefix.sections))?;
         let id = format!(
             "{:.12x}",
             Sha256::digest([thread.workspace.as_str(), &prefix.tools, &messages].join("\0"))
@@ -220,6 +240,15 @@ impl Conversation {
     /// The pool's id and size in tokens, while it is all of this conversation that can be cached.
     pub fn unsent_pool(&self) -> Option<(&str, u64)> {
         (self.last.tokens == 0).then_some((&self.pool, self.pool_bytes as u64 / BYTES_PER_TOKEN))
+    }
+
+    /// Whether `text` is the last that the model was told under `heading`, with which it starts.
+    pub fn last_said(&self, heading: &str, text: &str) -> bool {
+        let [heading, text] = [heading, text].map(|text| serde_json::Value::from(text).to_string());
+        let [heading, text] = [&heading, &text].map(|quoted| &quoted[1..quoted.len() - 1]);
+        let told = self.transcript.iter().filter(|message| message.starts_with(r#"{"role":"user""#));
+        told.filter_map(|message| Some(message[message.rfind(heading)?..].starts_with(text))).last()
+            == Some(true)
     }
 
     /// The messages after the pool.

@@ -19,6 +19,8 @@ pub struct Handover {
     pub files: BTreeSet<PathBuf>,
     /// Each command with its output.
     pub failures: Vec<(String, String)>,
+    /// The facts that bear on the task, and the working state.
+    pub memories: String,
     /// All that the user has said, oldest first.
     pub words: Vec<String>,
 }
@@ -31,6 +33,9 @@ impl Handover {
                 .to_owned();
         if let Some(summary) = &self.summary {
             let _ = write!(text, "\n# Your summary of it\n\n{}\n", summary.trim());
+        }
+        if !self.memories.is_empty() {
+            let _ = write!(text, "\n# From memory\n\n{}", self.memories);
         }
         if !self.files.is_empty() {
             text += "\n# Files changed so far\n\n";

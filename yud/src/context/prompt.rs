@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::fs::File;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::deepseek::Message;
 use crate::workspace::Workspace;
@@ -12,19 +12,26 @@ const SYSTEM: &str = include_str!("system.md");
 const INSTRUCTION_FILES: &[&str] = &["AGENTS.md", "CLAUDE.md"];
 const MAX_INSTRUCTION_BYTES: u64 = 128 << 10;
 
+/// A part of a pool that changes by itself.
+pub(super) struct Section {
+    /// What a message about a change calls it, in the plural.
+    pub subject: &'static str,
+    pub text: Option<String>,
+}
+
 /// The messages of a pool.
-pub(super) fn prefix(instructions: Option<String>) -> Vec<Message> {
-    let instructions = instructions.map(|content| Message::User { content });
-    [Message::System { content: SYSTEM.trim_end().into() }].into_iter().chain(instructions).collect()
+pub(super) fn prefix(sections: &[Section]) -> Vec<Message> {
+    let texts = sections.iter().filter_map(|section| Some(Message::User { content: section.text.clone()? }));
+    [Message::System { content: SYSTEM.trim_end().into() }].into_iter().chain(texts).collect()
 }
 
 /// A change is appended, because editing the earlier text would lose the cache.
-pub(super) fn changed_instructions(instructions: Option<&str>) -> Message {
-    let content = match instructions {
+pub(super) fn changed(Section { subject, text }: &Section) -> Message {
+    let content = match text {
         Some(text) => {
-            format!("The project instructions have changed. These replace the earlier ones.\n\n{text}")
+            format!("The {subject} have changed. These replace the earlier ones.\n\n{text}")
         }
-        None => "The project instructions have been removed, and no longer apply.".into(),
+        None => format!("The {subject} have been removed, and no longer apply."),
     };
     Message::User { content }
 }
@@ -34,26 +41,28 @@ pub(super) fn instructions(workspace: &Workspace) -> Option<String> {
     let mut folders: Vec<_> =
         workspace.directory().strip_prefix(workspace.root()).ok()?.ancestors().collect();
     folders.reverse();
-    let first_in = |folder: &&Path| {
-        INSTRUCTION_FILES.iter().find_map(|name| instruction_file(workspace, &folder.join(name)))
-    };
-    Some(folders.iter().filter_map(first_in).collect::<Vec<_>>().join("\n\n")).filter(|text| !text.is_empty())
+    let texts = folders.iter().filter_map(|folder| Some(folder_instructions(workspace, folder)?.1));
+    Some(texts.collect::<Vec<_>>().join("\n\n")).filter(|text| !text.is_empty())
+}
+
+/// The file that holds one folder's instructions, and its text under its heading.
+pub fn folder_instructions(workspace: &Workspace, folder: &Path) -> Option<(PathBuf, String)> {
+    let mut paths = INSTRUCTION_FILES.iter().map(|name| folder.join(name));
+    paths.find_map(|path| instruction_file(workspace, &path).map(|text| (path, text)))
+}
+
+pub fn heading(path: &Path) -> String {
+    format!("Project instructions from {}:\n\n", path.display())
 }
 
 fn instruction_file(workspace: &Workspace, path: &Path) -> Option<String> {
-    // A repository could link this name to any of the user's files.
-    let real = workspace.root().join(path).canonicalize().ok()?;
-    let inside = real.strip_prefix(workspace.root()).ok()?;
-    if !real.is_file() || workspace.hides(&real) || inside.iter().any(|part| part == ".git") {
-        return None;
-    }
+    let real = workspace.own_file(path)?;
     let mut bytes = Vec::new();
     let length = File::open(real).ok()?.take(MAX_INSTRUCTION_BYTES).read_to_end(&mut bytes).ok()?;
     let text = String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').replace("\r\n", "\n");
     let cut =
         if length as u64 == MAX_INSTRUCTION_BYTES { "\n[Cut here. Read the file for the rest.]" } else { "" };
-    (!text.trim().is_empty())
-        .then(|| format!("Project instructions from {}:\n\n{}{cut}", path.display(), text.trim()))
+    (!text.trim().is_empty()).then(|| format!("{}{}{cut}", heading(path), text.trim()))
 }
 
 /// An agent's opening message, up to its task.

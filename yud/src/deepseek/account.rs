@@ -1,5 +1,6 @@
 //! What the API says of itself and of the key's account. Neither question costs anything.
 
+use reqwest::RequestBuilder;
 use reqwest::header::AUTHORIZATION;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -52,27 +53,38 @@ impl Endpoint {
 
     async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T, ApiError> {
         let mut url = self.url.clone();
-        url.set_path(&format!("{}{path}", self.url.path().trim_end_matches("chat/completions")));
-        let request = self.route.open()?.get(url).header(AUTHORIZATION, self.authorization.clone());
+        url.set_path(&format!("{}{path}", self.base_path()));
+        let refusal = |status, message| match status {
+            404 | 405 | 501 => {
+                Failure::Final(ApiError::Refused { status, message: format!("no /{path} there") })
+            }
+            _ => Failure::of(status, message),
+        };
+        self.answer(self.route.open()?.get(url), refusal).await
+    }
+
+    /// The JSON that `request` is answered with. `refusal` reads an error's status and words.
+    pub(super) async fn answer<T: DeserializeOwned>(
+        &self,
+        request: RequestBuilder,
+        refusal: impl FnOnce(u16, String) -> Failure,
+    ) -> Result<T, ApiError> {
         let lost = |error: reqwest::Error| unretried(broken(self, &error));
-        let mut response = request.send().await.map_err(lost)?;
+        let mut response =
+            request.header(AUTHORIZATION, self.authorization.clone()).send().await.map_err(lost)?;
         let mut body = Vec::new();
         while body.len() < LARGEST_ANSWER
             && let Some(piece) = response.chunk().await.map_err(lost)?
         {
             body.extend_from_slice(&piece);
         }
-        let status = response.status();
         let said = || self.quote(&Complaint::from_body(&String::from_utf8_lossy(&body)).message);
-        match status.as_u16() {
+        match response.status().as_u16() {
             status @ 200..300 => serde_json::from_slice(&body).map_err(|_| ApiError::Refused {
                 status,
                 message: format!("an unexpected answer: {}", said()),
             }),
-            status @ (404 | 405 | 501) => {
-                Err(ApiError::Refused { status, message: format!("no /{path} there") })
-            }
-            status => Err(unretried(Failure::of(status, said()))),
+            status => Err(unretried(refusal(status, said()))),
         }
     }
 }

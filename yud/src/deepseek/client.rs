@@ -83,7 +83,7 @@ impl Client {
         }
     }
 
-    async fn pool(&self, route: &Route) -> Result<reqwest::Client, ApiError> {
+    pub(super) async fn pool(&self, route: &Route) -> Result<reqwest::Client, ApiError> {
         if let Some(http) = self.known_pool(route) {
             return Ok(http);
         }
@@ -116,7 +116,7 @@ impl Client {
 }
 
 /// The wait after `attempts` failures. `chance`, from 0 to 1, keeps runs that failed together apart.
-fn delay(attempts: u32, retry_after: Option<Duration>, chance: f64) -> Duration {
+pub(super) fn delay(attempts: u32, retry_after: Option<Duration>, chance: f64) -> Duration {
     let backoff = FIRST_DELAY.saturating_mul(2_u32.saturating_pow(attempts - 1)).min(LONGEST_DELAY);
     retry_after.map_or(backoff, |asked| asked.min(LONGEST_RETRY_AFTER)).mul_f64(1.0 + chance / 4.0)
 }

@@ -51,6 +51,20 @@ impl Endpoint {
         })
     }
 
+    /// With its last slash.
+    pub(super) fn base_path(&self) -> &str {
+        self.url.path().trim_end_matches("chat/completions")
+    }
+
+    /// The web's endpoints are under `/v1`, whether or not the base URL names it.
+    pub(super) fn web_url(&self, tool: &str) -> Url {
+        let (mut url, base) = (self.url.clone(), self.base_path());
+        let root =
+            ["/v1/", "/beta/", "/"].iter().find_map(|ending| base.strip_suffix(ending)).unwrap_or(base);
+        url.set_path(&format!("{root}/v1/tools/{tool}"));
+        url
+    }
+
     /// Makes a server's words fit for an error message: one short line, without the key.
     pub(super) fn quote(&self, text: &str) -> String {
         let key = self.key.expose_secret();

@@ -19,6 +19,8 @@ pub enum ApiError {
     PictureRefused(String),
     #[error("the API refused the request (HTTP {status}): {message}")]
     Refused { status: u16, message: String },
+    #[error("the API got nothing from the web (HTTP {status}): {message}")]
+    NoWeb { status: u16, message: String },
     #[error("the API's certificate cannot be trusted: {0}")]
     Untrusted(String),
     #[error("the reply grew larger than any model's can be")]
@@ -45,6 +47,9 @@ impl ApiError {
             }
             Self::Refused { status: 407, .. } => "Check the user name and password in HTTPS_PROXY.",
             Self::Refused { .. } => "Check that this key may use the model, with tools and at this effort.",
+            Self::NoWeb { .. } => {
+                "Try another source. Of all servers, only DeepSeek's own can search and fetch."
+            }
             Self::Untrusted(_) => {
                 "Install ca-certificates, or set SSL_CERT_FILE to the roots that you trust."
             }

@@ -19,6 +19,7 @@ mod repetition;
 mod request;
 mod route;
 mod throttle;
+mod web;
 
 use std::time::Duration;
 
@@ -32,6 +33,7 @@ pub use message::{Call, Message, Transcript};
 pub use picture::{Picture, weight};
 pub use request::{Request, larger_budget};
 pub use route::Route;
+pub use web::{Address, Query, Web};
 
 /// What happens while a request is under way.
 #[derive(Debug, Clone, Copy, PartialEq)]

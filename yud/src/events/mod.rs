@@ -58,6 +58,10 @@ impl Log {
         Self { run: part, whole_run, agent: agent.into(), store, live }
     }
 
+    pub fn is_a_childs(&self) -> bool {
+        !self.agent.is_empty()
+    }
+
     /// What the agent's steps and changes are stored under.
     pub fn run(&self) -> &str {
         &self.run

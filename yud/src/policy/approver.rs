@@ -19,6 +19,10 @@ pub enum Permission {
     Run,
     /// To change files with a file tool, under `--ask`.
     Edit,
+    /// To change a global fact, or one that the user set.
+    Memory,
+    /// To fetch an address of the model's own from this host.
+    Fetch(String),
     Network,
     Unsandboxed,
     Write(PathBuf),
@@ -34,6 +38,8 @@ impl fmt::Display for Permission {
             Self::Run => formatter.write_str("run"),
             Self::Edit => formatter.write_str("edit"),
             Self::Plan => formatter.write_str("plan"),
+            Self::Memory => formatter.write_str("memory"),
+            Self::Fetch(host) => write!(formatter, "fetch {host}"),
             Self::Network => formatter.write_str("network"),
             Self::Unsandboxed => formatter.write_str("unsandboxed"),
             Self::Write(folder) => write!(formatter, "write {}", folder.display()),

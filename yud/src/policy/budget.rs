@@ -49,6 +49,8 @@ pub struct Purchase<'a> {
     pub input_tokens: u64,
     /// How many of them the cache probably holds.
     pub cached_tokens: u64,
+    /// What it costs apart from tokens.
+    pub fee_usd: f64,
 }
 
 /// What an attempt has cost so far.
@@ -153,10 +155,15 @@ impl<'a> Purchase<'a> {
 
     fn try_reserve(self) -> Result<Option<Charge<'a>>, Stop> {
         let budget = self.budget;
-        let wanted =
-            self.price(Usage { miss: self.input_tokens, output: RESERVED_OUTPUT_TOKENS, ..Usage::default() });
+        let wanted = self.fee_usd
+            + self.price(Usage {
+                miss: self.input_tokens,
+                output: RESERVED_OUTPUT_TOKENS,
+                ..Usage::default()
+            });
         let hit = self.cached_tokens.min(self.input_tokens);
-        let input = self.price(Usage { hit, miss: self.input_tokens - hit, ..Usage::default() });
+        let input =
+            self.fee_usd + self.price(Usage { hit, miss: self.input_tokens - hit, ..Usage::default() });
         let mut held = budget.reservations.held.lock();
         let standings = budget.store.read(|tables| {
             // A model without a price is free, unless its server has said otherwise.
@@ -178,7 +185,7 @@ impl<'a> Purchase<'a> {
     }
 
     fn pay(&self, cost: Cost) -> store::Result<()> {
-        let Self { budget, model, agent, input_tokens, cached_tokens } = *self;
+        let Self { budget, model, agent, input_tokens, cached_tokens, fee_usd: _ } = *self;
         let spender =
             || Spender { time: budget.now(), run: &budget.run, project: &budget.project, model, agent };
         match cost {

@@ -4,10 +4,13 @@ mod approvals;
 mod changes;
 mod daemon;
 mod mcp;
+mod memory;
+mod profile;
 mod runs;
 mod sessions;
 mod stats;
 mod trace;
+mod web;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -20,10 +23,13 @@ use yu_proto::v1::approval_service_server::ApprovalServiceServer;
 use yu_proto::v1::change_service_server::ChangeServiceServer;
 use yu_proto::v1::daemon_service_server::DaemonServiceServer;
 use yu_proto::v1::mcp_service_server::McpServiceServer;
+use yu_proto::v1::memory_service_server::MemoryServiceServer;
+use yu_proto::v1::profile_service_server::ProfileServiceServer;
 use yu_proto::v1::run_service_server::RunServiceServer;
 use yu_proto::v1::session_service_server::SessionServiceServer;
 use yu_proto::v1::stats_service_server::StatsServiceServer;
 use yu_proto::v1::trace_service_server::TraceServiceServer;
+use yu_proto::v1::web_service_server::WebServiceServer;
 use yu_proto::{MAX_MESSAGE_BYTES, Paths, Problem};
 
 use crate::runs::Runs;
@@ -37,6 +43,9 @@ pub async fn serve(listener: UnixListener, paths: &Paths, runs: Arc<Runs>) -> an
         .add_service(ApprovalServiceServer::new(approvals::Service(Arc::clone(&runs))))
         .add_service(ChangeServiceServer::new(changes::Service(Arc::clone(&runs))))
         .add_service(McpServiceServer::new(mcp::Service(Arc::clone(&runs))))
+        .add_service(MemoryServiceServer::new(memory::Service(Arc::clone(&runs))))
+        .add_service(ProfileServiceServer::new(profile::Service(Arc::clone(&runs))))
+        .add_service(WebServiceServer::new(web::Service(Arc::clone(&runs))))
         .add_service(SessionServiceServer::new(sessions::Service(Arc::clone(&runs))))
         .add_service(StatsServiceServer::new(stats::Service(Arc::clone(&runs))))
         .add_service(TraceServiceServer::new(trace::Service(Arc::clone(&runs))))

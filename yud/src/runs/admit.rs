@@ -14,6 +14,7 @@ use crate::config::{self, Environment, Settings};
 use crate::deepseek::Endpoint;
 use crate::exec::Lent;
 use crate::mcp::Roster;
+use crate::profile::{Places, Profile};
 use crate::store::Worktree;
 use crate::verify::Recipe;
 use crate::workspace::Workspace;
@@ -40,6 +41,7 @@ pub struct Admission {
     /// With the agent, model and effort filled in once they are chosen.
     pub options: RunOptions,
     pub types: AgentTypes,
+    pub profile: Arc<Profile>,
     /// Whether the task needs a model that takes pictures.
     pub has_pictures: bool,
     pub mcp: Arc<Roster>,
@@ -63,6 +65,11 @@ impl Admission {
         let settings = Settings::load(paths, &project, &environment, &options)?;
         let key = config::api_key(paths, &environment)?;
         let mcp = Roster::load(paths, &project, &caller.mcp_config, &environment, &settings.mcp);
+        let profile = Profile::load(Places {
+            config: &paths.config,
+            home: environment.home(),
+            project: Some(&workspace),
+        })?;
         let is_local = |url: &str| {
             reqwest::Url::parse(url)
                 .is_ok_and(|url| matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")))
@@ -82,8 +89,14 @@ impl Admission {
             attended: caller.attended || caller.detached,
             detached: caller.detached,
             may_use_login,
-            warnings: project.warnings().into_iter().chain(mcp.warnings()).collect(),
+            warnings: project
+                .warnings()
+                .into_iter()
+                .chain(mcp.warnings())
+                .chain(profile.skills.warnings.clone())
+                .collect(),
             mcp: Arc::new(mcp),
+            profile: Arc::new(profile),
             project: workspace.clone(),
             workspace,
             worktree: None,

@@ -1,6 +1,7 @@
 //! Putting together what a run works with.
 
 use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
@@ -10,19 +11,28 @@ use super::drive::Driver;
 use crate::agent::{Agent, AgentType, Family, Model, Part, Quota};
 use crate::code::Diagnostics;
 use crate::config::Settings;
-use crate::deepseek::Endpoint;
+use crate::deepseek::{Endpoint, Web};
 use crate::exec::Spec;
+use crate::memory::Memory;
 use crate::policy::Approver;
 use crate::shell::{Shell, Stage};
 use crate::store;
 use crate::task::Task;
-use crate::tools::{Desk, Rights, Tool, mcp_servers};
+use crate::tools::{Desk, MemoryTool, Rights, SkillTool, Tool, mcp_servers, web_tools};
 use crate::verify::{Finder, Gate};
 use crate::workspace::{Changes, Files};
 
 impl Driver {
     pub(super) fn spec(&self) -> Spec {
         let Admission { project, workspace, settings, environment, umask, .. } = &self.admission;
+        // A skill's scripts are run from its folder.
+        let skills = self.admission.profile.skills.iter().map(|skill| PathBuf::from(&skill.folder));
+        let readable = settings
+            .readable
+            .iter()
+            .cloned()
+            .chain(skills.filter(|it| !it.starts_with(project.root())))
+            .collect();
         let project = format!("{:.16x}", Sha256::digest(project.root().as_os_str().as_bytes()));
         Spec {
             program: "/proc/self/exe".into(),
@@ -38,7 +48,7 @@ impl Driver {
             scratch: self.services.scratch.join(store::new_id()),
             homes: self.services.paths.cache.join("homes").join(project),
             hidden: self.services.own_folders(),
-            readable: settings.readable.clone(),
+            readable,
             writable: settings.writable.clone(),
         }
     }
@@ -56,7 +66,12 @@ impl Driver {
             types: types.clone(),
             quota: Quota::new(Arc::clone(&self.services.seats), settings.subagents, children),
             check: recipe.as_ref().map(|recipe| recipe.typed.clone()),
-            capabilities: self.capabilities(),
+            profile: Arc::clone(&self.admission.profile),
+            capabilities: self
+                .capabilities()
+                .into_iter()
+                .chain(self.aids(endpoint, &agent_type.name))
+                .collect(),
         });
         let model = self.model(endpoint, Arc::clone(settings), &agent_type.name);
         let part =
@@ -78,6 +93,21 @@ impl Driver {
 
     fn capabilities(&self) -> Vec<Arc<dyn Tool>> {
         mcp_servers(&self.admission.mcp, &self.services.mcp_servers).collect()
+    }
+
+    /// Memory, and the web and skills where there are any.
+    fn aids(&self, endpoint: &Endpoint, agent_type: &str) -> Vec<Arc<dyn Tool>> {
+        let (Admission { project, settings, profile, .. }, services) = (&self.admission, &self.services);
+        let memory = Memory::of(&services.store, &project.root().to_string_lossy());
+        let mut aids: Vec<Arc<dyn Tool>> = vec![Arc::new(MemoryTool(memory))];
+        if settings.web {
+            let (client, endpoint) = (Arc::clone(&services.client), endpoint.clone());
+            aids.extend(web_tools(Web { client, endpoint, budget: self.budget(), agent: agent_type.into() }));
+        }
+        if profile.skills.iter().next().is_some() {
+            aids.push(Arc::new(SkillTool(Arc::clone(&profile.skills))));
+        }
+        aids
     }
 
     pub(super) fn model(&self, endpoint: &Endpoint, settings: Arc<Settings>, agent_type: &str) -> Model {

@@ -6,6 +6,7 @@ mod changes;
 mod drive;
 mod equip;
 mod mcp;
+mod memory;
 mod money;
 mod off_peak;
 mod pictures;
@@ -20,6 +21,7 @@ mod trace;
 mod transfer;
 mod trust;
 mod unstored;
+mod web;
 mod worktrees;
 
 use std::path::PathBuf;

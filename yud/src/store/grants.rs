@@ -23,6 +23,15 @@ impl Tables<'_> {
         self.all(sql, [project], |row| Ok((row.get(0)?, row.get(1)?)))
     }
 
+    pub fn add_found_address(&self, session: &str, address: &str) -> Result<()> {
+        self.execute("INSERT OR IGNORE INTO found_addresses VALUES (?, ?)", (session, address)).map(drop)
+    }
+
+    pub fn has_found_address(&self, session: &str, address: &str) -> Result<bool> {
+        let sql = "SELECT 1 FROM found_addresses WHERE session = ? AND address = ?";
+        Ok(self.first(sql, (session, address), |_| Ok(()))?.is_some())
+    }
+
     pub fn trust(&self, project: &str, digest: &str) -> Result<()> {
         self.execute("INSERT OR REPLACE INTO trust VALUES (?, ?)", (project, digest))?;
         Ok(())

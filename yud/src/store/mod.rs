@@ -4,6 +4,7 @@ mod agents;
 mod bill;
 mod error;
 mod grants;
+mod memory;
 mod messages;
 mod orders;
 mod parts;
@@ -38,6 +39,7 @@ const MIGRATIONS: &[M<'static>] = &[
     M::up(include_str!("migrations/01-runs.sql")),
     M::up(include_str!("migrations/02-pictures.sql")),
     M::up(include_str!("migrations/03-team-runs.sql")),
+    M::up(include_str!("migrations/04-memory.sql")),
 ];
 
 pub type Result<T> = std::result::Result<T, StoreError>;

@@ -79,7 +79,11 @@ impl Tables<'_> {
             );
             self.execute(&sql, (from, to))?;
         }
-        Ok(())
+        self.execute(
+            "INSERT INTO found_addresses SELECT ?2, address FROM found_addresses WHERE session = ?1",
+            (from, to),
+        )?;
+        self.set_working_state(to, &self.working_state(from)?)
     }
 
     pub fn delete_session(&self, id: &str) -> Result<()> {

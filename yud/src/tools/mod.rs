@@ -9,13 +9,17 @@ mod grep;
 mod jobs;
 mod lenient;
 mod mcp;
+mod memory;
 mod patch;
 mod picture;
+mod places;
 mod read;
 mod rights;
 mod search;
+mod skill;
 mod text;
 mod toolbox;
+mod web;
 mod write;
 
 use std::sync::Arc;
@@ -23,11 +27,15 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
+use yu_proto::Problem;
 
 pub use desk::Desk;
 pub use mcp::mcp_servers;
+pub use memory::MemoryTool;
 pub use rights::Rights;
+pub use skill::SkillTool;
 pub use toolbox::{Prepared, TOOL_LIST, Toolbox};
+pub use web::web_tools;
 
 use crate::deepseek::Picture;
 use crate::events::Stop;
@@ -129,6 +137,12 @@ impl ToolError {
 impl From<Refusal> for ToolError {
     fn from(refusal: Refusal) -> Self {
         Self::refused(refusal)
+    }
+}
+
+impl From<Problem> for ToolError {
+    fn from(Problem { cause, hint, .. }: Problem) -> Self {
+        Self::refused(format!("{cause}. {}", hint.unwrap_or_default()).trim_end())
     }
 }
 

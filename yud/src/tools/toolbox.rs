@@ -1,5 +1,6 @@
 //! Finding the tool that a call means, and keeping a bad call from harming anything but itself.
 
+use std::path::PathBuf;
 use std::sync::{Arc, LazyLock};
 
 use futures::future::join_all;
@@ -7,7 +8,7 @@ use serde_json::{Map, Value, json};
 
 use super::{
     Access, Desk, MAX_RESULT_CHARS, Observation, Rights, Tool, ToolError, bash, file_tool, jobs, picture,
-    text_of,
+    places, text_of,
 };
 use crate::config::nearest;
 use crate::events::Stop;
@@ -162,6 +163,14 @@ impl Prepared {
             subject: String::new(),
             access: Access::Reads,
             work: Work::Settled(observation),
+        }
+    }
+
+    /// Where it works, as far as its arguments tell.
+    pub fn folders(&self, desk: &Desk) -> Vec<PathBuf> {
+        match &self.work {
+            Work::Call(_, arguments) => places::folders(&desk.workspace, arguments),
+            Work::Settled(_) => Vec::new(),
         }
     }
 

@@ -102,6 +102,14 @@ impl Workspace {
         places
     }
 
+    /// The real path of a file that the project offers the model, such as its instructions.
+    /// `None` unless it is the project's own: a repository could link that name to any of the user's files.
+    pub fn own_file(&self, path: &Path) -> Option<PathBuf> {
+        let real = self.root().join(path).canonicalize().ok()?;
+        let is_gits = real.strip_prefix(self.root()).ok()?.iter().any(|part| part == ".git");
+        (real.is_file() && !is_gits && !self.hides(&real)).then_some(real)
+    }
+
     /// Whether the canonical, absolute `path` lies in one of the folders given to [`Self::hiding`].
     pub fn hides(&self, path: &Path) -> bool {
         self.0.hidden.iter().any(|folder| path.starts_with(folder))

@@ -74,14 +74,16 @@ impl Workspace {
         Ok(())
     }
 
+    pub fn ignores_folder(&self, folder: &Path) -> bool {
+        walker(self.root()).build_matchers().iter_mut().any(|rules| rules.matched(folder, true).is_ignore())
+    }
+
     /// Comes down from the root where it can, so that the ignore files on the way apply.
     fn walker_to(&self, start: &Path, is_dir: bool) -> WalkBuilder {
         let target = self.root().join(start);
         let mut depth = start.iter().count();
         let mut walk = walker(self.root());
-        let is_ignored =
-            || walk.build_matchers().iter_mut().any(|rules| rules.matched(start, true).is_ignore());
-        if !is_dir || (depth > 0 && is_ignored()) {
+        if !is_dir || (depth > 0 && self.ignores_folder(start)) {
             (walk, depth) = (walker(&target), 0);
             walk.require_git(false);
         }

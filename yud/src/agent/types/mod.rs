@@ -126,13 +126,7 @@ impl AgentType {
 
     /// This type as `text` amends it.
     fn amended(self, name: &str, text: &str) -> Result<Self, String> {
-        let text = text.trim_start();
-        let (front, body) =
-            match text.strip_prefix("---").filter(|rest| rest.trim_start_matches(' ').starts_with('\n')) {
-                // The front matter keeps its first line break, so that errors have the file's line numbers.
-                Some(rest) => rest.split_once("\n---").ok_or("the front matter has no closing `---`")?,
-                None => ("", text),
-            };
+        let (front, body) = config::front_matter(text)?;
         let options = serde_saphyr::options! { with_snippet: false };
         let front = serde_saphyr::from_str_with_options::<Option<FrontMatter>>(front, options);
         let front = front.map_err(|error| error.to_string())?.unwrap_or_default();

@@ -1,0 +1,192 @@
+//! Skills: folders with a `SKILL.md`, of which the model sees only names and descriptions until it loads one.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use yu_proto::Problem;
+use yu_proto::v1::Skill;
+
+use super::Places;
+use crate::config;
+
+const FILE: &str = "SKILL.md";
+/// In the home folder and in a project. Of two skills with one name, the later wins.
+const FOLDERS: [&str; 3] = [".claude/skills", ".agents/skills", ".yu/skills"];
+const MAX_SKILLS: usize = 1_000;
+/// The format's own limits.
+const NAME_CHARS: usize = 64;
+const DESCRIPTION_CHARS: usize = 1_024;
+/// The list is in every request.
+const LISTING_BYTES: usize = 16 << 10;
+
+#[derive(Default)]
+pub struct Skills {
+    /// Each with its instructions, as they were when its links were judged.
+    by_name: BTreeMap<String, (Skill, String)>,
+    /// Why some were passed over. A faulty skill stops no run.
+    pub warnings: Vec<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "kebab-case")]
+struct FrontMatter {
+    name: Option<String>,
+    description: Option<String>,
+    disable_model_invocation: bool,
+}
+
+impl Skills {
+    pub fn find(Places { config, home, project }: Places) -> Self {
+        let mut skills = Self::default();
+        let users = home.into_iter().flat_map(|home| FOLDERS.map(|folder| home.join(folder)));
+        for folder in users.chain([config.join("skills")]).flat_map(skill_folders) {
+            skills.add(&folder);
+        }
+        let Some(project) = project else { return skills };
+        for folder in FOLDERS.into_iter().flat_map(|folder| skill_folders(project.root().join(folder))) {
+            if folder.starts_with(project.root()) && project.own_file(&folder.join(FILE)).is_some() {
+                skills.add(&folder);
+            } else {
+                skills
+                    .warnings
+                    .push(format!("A skill is passed over: {} is outside the project.", folder.display()));
+            }
+        }
+        skills
+    }
+
+    fn add(&mut self, folder: &Path) {
+        let room = |skill| match self.by_name.len() {
+            ..MAX_SKILLS => Ok(skill),
+            _ => Err(Problem::invalid("there are too many").about(folder.display())),
+        };
+        match read(folder).and_then(room) {
+            Ok(skill) => drop(self.by_name.insert(skill.0.name.clone(), skill)),
+            Err(problem) => self.warnings.push(format!("A skill is passed over: {problem}.")),
+        }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Skill> {
+        self.by_name.values().map(|(skill, _)| skill)
+    }
+
+    /// One line for each skill that the model may choose.
+    pub fn lines(&self) -> impl Iterator<Item = String> {
+        self.iter()
+            .filter(|skill| !skill.unlisted)
+            .map(|skill| format!("\n- {}: {}", skill.name, skill.description))
+    }
+
+    pub(super) fn listing(&self) -> Option<String> {
+        let mut lines = String::new();
+        for line in self.lines() {
+            if lines.len() + line.len() > LISTING_BYTES {
+                lines += "\n[There are more: `skill` without a name lists them all.]";
+                break;
+            }
+            lines += &line;
+        }
+        let title = "Skills. Before a task that one fits, load it with the capability `skill` {name}:";
+        (!lines.is_empty()).then(|| format!("{title}{lines}"))
+    }
+
+    /// A skill and its instructions.
+    pub fn get(&self, name: &str) -> Result<&(Skill, String), Problem> {
+        self.by_name.get(name).ok_or_else(|| {
+            let problem = Problem::not_found(format!("there is no skill `{name}`"));
+            match config::nearest(name, self.by_name.keys().map(String::as_str)) {
+                Some(nearest) => problem.hint(format!("Did you mean `{nearest}`?")),
+                None => problem.hint("Leave out the name to list them."),
+            }
+        })
+    }
+
+    /// Another file of a skill. Hidden files, where people keep keys, are not among them.
+    pub fn file(&self, name: &str, file: &str) -> Result<String, Problem> {
+        let folder = Path::new(&self.get(name)?.0.folder);
+        let is_shown = |inside: &Path| !inside.iter().any(|part| part.as_encoded_bytes().starts_with(b"."));
+        match folder.join(file).canonicalize() {
+            Ok(real) if real.strip_prefix(folder).is_ok_and(is_shown) => config::text(&real),
+            _ => Err(Problem::not_found(format!("the skill `{name}` has no file {file}"))),
+        }
+    }
+}
+
+/// The real paths of the skills in `parent`, in the order of their names there.
+fn skill_folders(parent: PathBuf) -> Vec<PathBuf> {
+    let mut folders: Vec<_> =
+        parent.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    folders.sort();
+    folders
+        .iter()
+        .filter(|folder| folder.join(FILE).exists())
+        .flat_map(|folder| folder.canonicalize())
+        .collect()
+}
+
+fn read(folder: &Path) -> Result<(Skill, String), Problem> {
+    let path = folder.join(FILE);
+    let text = config::text(&path)?;
+    parse(folder, &text).map_err(|cause| Problem::invalid(cause).about(path.display()))
+}
+
+fn parse(folder: &Path, text: &str) -> Result<(Skill, String), &'static str> {
+    let (front, instructions) = config::front_matter(text)?;
+    let front = match serde_saphyr::from_str::<Option<FrontMatter>>(front) {
+        Ok(parsed) => parsed.unwrap_or_default(),
+        // Many published skills have a bare colon in their description, which other agents let pass.
+        Err(_) => {
+            let field = |name: &str| {
+                front.lines().find_map(|line| line.strip_prefix(name)).map(|value| value.trim().to_owned())
+            };
+            let is_manual = field("disable-model-invocation:").is_some_and(|value| value == "true");
+            FrontMatter {
+                name: field("name:"),
+                description: field("description:"),
+                disable_model_invocation: is_manual,
+            }
+        }
+    };
+    let line = |text: Option<String>, chars| {
+        let line: String =
+            text?.split_whitespace().collect::<Vec<_>>().join(" ").chars().take(chars).collect();
+        Some(line).filter(|line| !line.is_empty())
+    };
+    let own_name = || folder.file_name().unwrap_or_default().to_string_lossy().into();
+    let skill = Skill {
+        name: line(front.name, NAME_CHARS).unwrap_or_else(own_name),
+        description: line(front.description, DESCRIPTION_CHARS)
+            .ok_or("its front matter has no `description`")?,
+        folder: folder.to_string_lossy().into(),
+        unlisted: front.disable_model_invocation,
+    };
+    Ok((skill, instructions.trim().into()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[track_caller]
+    fn check(text: &str, expected: Result<[&str; 3], &str>) {
+        let parsed = parse(Path::new("/skills/folder"), text);
+        let parts =
+            parsed.as_ref().map(|(skill, body)| [&skill.name, &skill.description, body].map(String::as_str));
+        assert_eq!(parts.map_err(|cause| *cause), expected);
+    }
+
+    #[test]
+    fn front_matter_is_read_as_people_write_it() {
+        check(
+            "---\nname: pdf\ndescription: >\n  Fills\n  forms.\nlicense: MIT\n---\n# How\n",
+            Ok(["pdf", "Fills forms.", "# How"]),
+        );
+        check(
+            "---\ndescription: Use when: a release is due\n---\nTag it.",
+            Ok(["folder", "Use when: a release is due", "Tag it."]),
+        );
+        check("# No front matter", Err("its front matter has no `description`"));
+        check("---\nname: open", Err("the front matter has no closing `---`"));
+    }
+}

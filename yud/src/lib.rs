@@ -15,6 +15,7 @@ mod agent;
 
 mod code;
 mod context;
+mod knowledge;
 mod mcp;
 mod memory;
 mod profile;

@@ -17,6 +17,7 @@ mod doctor;
 mod gate;
 mod gate_before;
 mod gate_cheats;
+mod knowledge;
 mod limits;
 mod mcp;
 mod memory;

@@ -2,6 +2,7 @@
 
 mod calls;
 mod feed;
+mod knowledge;
 pub mod launch;
 mod memory;
 mod sessions;

@@ -8,6 +8,7 @@ mod config;
 mod daemon;
 mod diff;
 mod doctor;
+mod knowledge;
 mod login;
 mod mcp;
 mod memory;
@@ -80,6 +81,8 @@ pub enum Command {
     Undo(undo::Target),
     /// Merge what a --worktree run changed into your files
     Apply(undo::Target),
+    /// Search the project's documents and doc comments
+    Knowledge(knowledge::Knowledge),
     /// List the questions that runs are waiting on
     Approvals,
     /// Allow what a run asks
@@ -144,6 +147,7 @@ impl Command {
             Self::Diff(diff) => diff.execute(console).await,
             Self::Undo(run) => run.undo(console).await,
             Self::Apply(run) => run.apply(console).await,
+            Self::Knowledge(knowledge) => knowledge.execute(console).await,
             Self::Approvals => approvals::list(console).await,
             Self::Approve(approve) => approve.execute(console).await,
             Self::Deny(deny) => deny.execute(console).await,

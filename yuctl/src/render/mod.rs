@@ -2,6 +2,7 @@
 
 pub mod approval;
 pub mod diff;
+pub mod knowledge;
 pub mod markdown;
 pub mod memory;
 pub mod run;

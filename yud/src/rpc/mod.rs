@@ -3,6 +3,7 @@
 mod approvals;
 mod changes;
 mod daemon;
+mod knowledge;
 mod mcp;
 mod memory;
 mod profile;
@@ -22,6 +23,7 @@ use tonic::transport::Server;
 use yu_proto::v1::approval_service_server::ApprovalServiceServer;
 use yu_proto::v1::change_service_server::ChangeServiceServer;
 use yu_proto::v1::daemon_service_server::DaemonServiceServer;
+use yu_proto::v1::knowledge_service_server::KnowledgeServiceServer;
 use yu_proto::v1::mcp_service_server::McpServiceServer;
 use yu_proto::v1::memory_service_server::MemoryServiceServer;
 use yu_proto::v1::profile_service_server::ProfileServiceServer;
@@ -46,6 +48,7 @@ pub async fn serve(listener: UnixListener, paths: &Paths, runs: Arc<Runs>) -> an
         .add_service(MemoryServiceServer::new(memory::Service(Arc::clone(&runs))))
         .add_service(ProfileServiceServer::new(profile::Service(Arc::clone(&runs))))
         .add_service(WebServiceServer::new(web::Service(Arc::clone(&runs))))
+        .add_service(KnowledgeServiceServer::new(knowledge::Service(Arc::clone(&runs))))
         .add_service(SessionServiceServer::new(sessions::Service(Arc::clone(&runs))))
         .add_service(StatsServiceServer::new(stats::Service(Arc::clone(&runs))))
         .add_service(TraceServiceServer::new(trace::Service(Arc::clone(&runs))))

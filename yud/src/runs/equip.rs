@@ -18,7 +18,7 @@ use crate::policy::Approver;
 use crate::shell::{Shell, Stage};
 use crate::store;
 use crate::task::Task;
-use crate::tools::{Desk, MemoryTool, Rights, SkillTool, Tool, mcp_servers, web_tools};
+use crate::tools::{Desk, Knowledge, MemoryTool, Rights, SkillTool, Tool, mcp_servers, web_tools};
 use crate::verify::{Finder, Gate};
 use crate::workspace::{Changes, Files};
 
@@ -95,11 +95,11 @@ impl Driver {
         mcp_servers(&self.admission.mcp, &self.services.mcp_servers).collect()
     }
 
-    /// Memory, and the web and skills where there are any.
+    /// Knowledge and memory, and the web and skills where there are any.
     fn aids(&self, endpoint: &Endpoint, agent_type: &str) -> Vec<Arc<dyn Tool>> {
         let (Admission { project, settings, profile, .. }, services) = (&self.admission, &self.services);
         let memory = Memory::of(&services.store, &project.root().to_string_lossy());
-        let mut aids: Vec<Arc<dyn Tool>> = vec![Arc::new(MemoryTool(memory))];
+        let mut aids: Vec<Arc<dyn Tool>> = vec![Arc::new(Knowledge), Arc::new(MemoryTool(memory))];
         if settings.web {
             let (client, endpoint) = (Arc::clone(&services.client), endpoint.clone());
             aids.extend(web_tools(Web { client, endpoint, budget: self.budget(), agent: agent_type.into() }));

@@ -5,6 +5,7 @@ mod audience;
 mod changes;
 mod drive;
 mod equip;
+mod knowledge;
 mod mcp;
 mod memory;
 mod money;

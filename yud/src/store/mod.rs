@@ -4,6 +4,7 @@ mod agents;
 mod bill;
 mod error;
 mod grants;
+mod knowledge;
 mod memory;
 mod messages;
 mod orders;
@@ -28,6 +29,7 @@ use rusqlite_migration::{M, Migrations};
 
 pub use bill::Spender;
 pub use error::StoreError;
+pub use knowledge::{KnowledgeBase, Passage, Reading};
 pub use messages::Speaker;
 pub use orders::Order;
 pub use pools::{BYTES_PER_TOKEN, LastRequest, StoredPool};
@@ -40,6 +42,7 @@ const MIGRATIONS: &[M<'static>] = &[
     M::up(include_str!("migrations/02-pictures.sql")),
     M::up(include_str!("migrations/03-team-runs.sql")),
     M::up(include_str!("migrations/04-memory.sql")),
+    M::up(include_str!("migrations/05-knowledge.sql")),
 ];
 
 pub type Result<T> = std::result::Result<T, StoreError>;

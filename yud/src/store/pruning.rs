@@ -47,7 +47,8 @@ impl Tables<'_> {
         let sql = "DELETE FROM trees
             WHERE (used_ms < ? OR root IN (SELECT root FROM worktrees))
               AND root NOT IN (SELECT root FROM worktrees WHERE NOT removed)";
-        self.execute(sql, [time_ms]).map(drop)
+        self.execute(sql, [time_ms])?;
+        self.prune_knowledge()
     }
 
     pub fn forget_tree(&self, root: &Path) -> Result<()> {

@@ -7,6 +7,7 @@ mod file_tool;
 mod glob;
 mod grep;
 mod jobs;
+mod knowledge;
 mod lenient;
 mod mcp;
 mod memory;
@@ -30,6 +31,7 @@ use serde_json::{Map, Value};
 use yu_proto::Problem;
 
 pub use desk::Desk;
+pub use knowledge::Knowledge;
 pub use mcp::mcp_servers;
 pub use memory::MemoryTool;
 pub use rights::Rights;

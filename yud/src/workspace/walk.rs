@@ -78,6 +78,12 @@ impl Workspace {
         walker(self.root()).build_matchers().iter_mut().any(|rules| rules.matched(folder, true).is_ignore())
     }
 
+    /// Tells whether a walk would pass over the file at a resolved path. Each folder's rules are read once.
+    pub fn ignores(&self) -> impl FnMut(&Path) -> bool + use<> {
+        let mut matchers = walker(self.root()).build_matchers();
+        move |path| matchers.iter_mut().any(|rules| rules.matched(path, false).is_ignore())
+    }
+
     /// Comes down from the root where it can, so that the ignore files on the way apply.
     fn walker_to(&self, start: &Path, is_dir: bool) -> WalkBuilder {
         let target = self.root().join(start);

@@ -37,6 +37,13 @@ impl Fingerprint {
     }
 }
 
+/// For storing. Another build may give the same tree another number.
+impl From<Fingerprint> for i64 {
+    fn from(fingerprint: Fingerprint) -> Self {
+        fingerprint.0.cast_signed()
+    }
+}
+
 /// Where a refresh looks.
 #[derive(Debug, Clone, Copy)]
 pub enum Scope<'a> {
@@ -192,6 +199,11 @@ impl Index {
     pub fn changed_since(&self, path: &Path, moment: SystemTime) -> bool {
         let metadata = self.workspace.root().join(path).symlink_metadata();
         metadata.is_ok_and(|metadata| disk::settled_stamp(&metadata, moment).is_none())
+    }
+
+    /// Whether one of `paths` has changed unnoticed. One that was unsettled is read at every refresh anyway.
+    pub fn has_missed(&self, paths: &[PathBuf]) -> bool {
+        !self.restamped(paths.iter().filter(|path| !self.unsettled.contains(*path))).is_empty()
     }
 
     /// The files that count from now on. When the root's rules are read, that includes those which git tracks against them.

@@ -7,6 +7,7 @@ mod disk;
 mod export;
 mod folders;
 mod index;
+mod mirror;
 mod recover;
 mod watch;
 
@@ -24,6 +25,7 @@ pub(super) use disk::{examine, folder_mode};
 pub use export::Overrides;
 pub use index::Fingerprint;
 use index::{Index, Scope};
+pub use mirror::Look;
 
 use super::{Blobs, Workspace};
 use crate::store::{self, Change, Origin, Store, Version};
@@ -59,6 +61,7 @@ impl Trees {
                 turn_ended: Notify::new(),
                 in_background: parking_lot::Mutex::default(),
                 owner: OnceLock::new(),
+                mirroring: Mutex::default(),
             })
         });
         recent.push_front(Arc::clone(&tree));
@@ -98,6 +101,8 @@ pub struct Tree {
     pub(super) in_background: parking_lot::Mutex<BTreeSet<String>>,
     /// The run that a worktree was made for.
     owner: OnceLock<String>,
+    /// Held by whoever brings the knowledge base in step with it.
+    pub mirroring: Mutex<()>,
 }
 
 struct State {

@@ -3,6 +3,8 @@
 /// Enum fields, which prost stores as integers and JSON shows by name.
 const ENUM_FIELDS: &[(&str, &str)] = &[
     ("Answer.decision", "Decision"),
+    ("BoardEdit.status", "BoardStatus"),
+    ("BoardTask.status", "BoardStatus"),
     ("CacheMiss.cause", "MissCause"),
     ("Check.status", "CheckStatus"),
     ("Fact.source", "FactSource"),
@@ -10,6 +12,7 @@ const ENUM_FIELDS: &[(&str, &str)] = &[
     ("FileDiff.change", "ChangeKind"),
     ("McpServer.state", "McpServerState"),
     ("ModuleMoved.state", "ModuleState"),
+    ("Mail.outcome", "Outcome"),
     ("Notice.level", "NoticeKind"),
     ("RecentRun.outcome", "Outcome"),
     ("Run.kind", "RunKind"),
@@ -18,6 +21,8 @@ const ENUM_FIELDS: &[(&str, &str)] = &[
     ("RunResult.outcome", "Outcome"),
     ("RunResult.reason", "StopReason"),
     ("TeamMoved.phase", "TeamPhase"),
+    ("Team.state", "TeamState"),
+    ("TeamMember.state", "TeamMemberState"),
 ];
 
 /// Messages that `yuctl` reads as JSON from a `yud` that may be of another version.

@@ -47,11 +47,13 @@ impl Problem {
         Self { cause: format!("{subject}: {}", self.cause), ..self }
     }
 
+    /// Whether the fault is with the request, and not with the daemon.
+    pub fn is_misuse(&self) -> bool {
+        matches!(self.code, Code::InvalidArgument | Code::NotFound | Code::OutOfRange)
+    }
+
     pub fn exit_code(&self) -> u8 {
-        match self.code {
-            Code::InvalidArgument | Code::NotFound | Code::OutOfRange => 2,
-            _ => 1,
-        }
+        if self.is_misuse() { 2 } else { 1 }
     }
 }
 

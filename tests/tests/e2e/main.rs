@@ -29,6 +29,7 @@ mod sandbox;
 mod service;
 mod session_commands;
 mod sessions;
+mod standing_teams;
 mod subagents;
 mod team_run;
 mod terminal;

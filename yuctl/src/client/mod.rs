@@ -6,6 +6,7 @@ mod knowledge;
 pub mod launch;
 mod memory;
 mod sessions;
+mod teams;
 mod views;
 
 use std::error::Error as _;

@@ -23,6 +23,7 @@ mod session;
 mod stats;
 mod steer;
 mod tail;
+mod team;
 mod top;
 mod trace;
 mod trust;
@@ -67,6 +68,9 @@ pub enum Command {
     /// List, search, show, continue, copy, export or delete conversations
     #[command(subcommand)]
     Session(session::Session),
+    /// Have several agents work together
+    #[command(subcommand)]
+    Team(team::Team),
     /// Add words to a run's next request
     Steer(steer::Steer),
     /// End a run and its commands
@@ -140,6 +144,7 @@ impl Command {
             Self::Tail(tail) => tail.execute(console).await,
             Self::Resume(resume) => resume.execute(console).await,
             Self::Session(session) => session.execute(console).await,
+            Self::Team(team) => team.execute(console).await,
             Self::Steer(steer) => steer.execute(console).await,
             Self::Cancel(cancel) => cancel.execute(console).await,
             Self::Trace(trace) => trace.execute(console).await,

@@ -28,6 +28,7 @@ impl Agent {
                 self.model.wait_until_warm(pool, tokens).await;
             }
             self.hear_steering()?;
+            self.hear_mail()?;
             let (conversation, started) = (&self.conversation, Instant::now());
             match self
                 .model

@@ -43,7 +43,7 @@ impl Agent {
         let last_step = handover::last_step(&messages, room as usize);
         let prefix = Prefix::of(&self.desk.workspace, self.conversation.tools(), &self.part.family.profile);
         let session = self.conversation.session().to_owned();
-        let mut handover = log.store().read(|tables| gather(tables, &session, summary.clone()))?;
+        let mut handover = log.store().read(|tables| gather(tables, &session, log.run(), summary.clone()))?;
         let newest_first: Vec<_> = handover.words.iter().rev().map(String::as_str).collect();
         handover.memories = self.memories(&newest_first.join("\n"))?;
         let opening = self.opening.with_task(&handover.text()).with_pictures(self.task_pictures()?);
@@ -93,7 +93,12 @@ impl Agent {
     }
 }
 
-fn gather(tables: &Tables, session: &str, summary: Option<String>) -> store::Result<Handover> {
+fn gather(
+    tables: &Tables,
+    session: &str,
+    present_run: &str,
+    summary: Option<String>,
+) -> store::Result<Handover> {
     let mut handover = Handover {
         summary,
         files: Default::default(),
@@ -102,8 +107,12 @@ fn gather(tables: &Tables, session: &str, summary: Option<String>) -> store::Res
         words: Vec::new(),
     };
     let mut runs = Vec::new();
-    for remark in tables.remarks(session)?.into_iter().filter(|remark| remark.role == Speaker::User.name()) {
-        handover.words.push(remark.text);
+    for remark in tables.remarks(session)? {
+        // Teammates' mail has no bound, so only that of the work in hand is kept word for word.
+        let is_mail_in_hand = remark.role == Speaker::Teammate.name() && remark.run == present_run;
+        if remark.role == Speaker::User.name() || is_mail_in_hand {
+            handover.words.push(remark.text);
+        }
         runs.push(remark.run);
     }
     runs.dedup();

@@ -5,6 +5,7 @@ mod calls;
 mod compact;
 mod course;
 pub mod dispatch;
+mod mailbox;
 mod model;
 mod pictures;
 mod progress;
@@ -25,6 +26,7 @@ use yu_proto::v1::event::Kind;
 use yu_proto::v1::{Notice, NoticeKind, StopReason};
 
 pub use compact::Fit;
+pub use mailbox::Mailbox;
 pub use model::Model;
 pub use report::{Plan, PlannedModule, Schema};
 pub use rules::{Choice, asks_only_for_message};
@@ -161,6 +163,7 @@ impl Agent {
             return Ok(answer);
         }
         loop {
+            self.part.family.mailbox.iter().try_for_each(|mailbox| mailbox.permit_step())?;
             if let Some(warning) = self.course.begin_step()? {
                 self.nudge(warning.into())?;
             }
@@ -194,7 +197,8 @@ impl Agent {
             if self.part.depth == 0 {
                 tables.begin_run(log.run())?;
             }
-            tables.add_remark(conversation.session(), log.run(), Speaker::User, task)?;
+            let speaker = self.part.mailbox().map_or(Ok(Speaker::User), |mailbox| mailbox.take(tables))?;
+            tables.add_remark(conversation.session(), log.run(), speaker, task)?;
             conversation.push(tables, &message.with_pictures(pictures))
         })
     }

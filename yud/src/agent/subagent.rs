@@ -13,7 +13,7 @@ use yu_proto::v1::{AgentEnded, AgentStarted, StopReason};
 
 use super::seats::Quota;
 use super::types::{AgentTypes, CODING};
-use super::{Agent, Model, Part};
+use super::{Agent, Mailbox, Model, Part};
 use crate::context::{Conversation, json};
 use crate::events::{Stop, elapsed_ms};
 use crate::profile::Profile;
@@ -32,6 +32,8 @@ pub struct Family {
     pub profile: Arc<Profile>,
     /// Those that need the daemon's services, or come from an upper floor.
     pub capabilities: Vec<Arc<dyn Tool>>,
+    /// If the run is that of a standing team's member.
+    pub mailbox: Option<Arc<dyn Mailbox>>,
 }
 
 /// The parent as it was at its last request.

@@ -56,6 +56,8 @@ pub struct Settings {
     pub mcp: Mcp,
     pub routing: Routing,
     pub subagents: Subagents,
+    /// A standing team is paused by a longer chain of replies that changes no file.
+    pub team_reply_limit: u32,
     pub api: Patience,
     pub prices: Prices,
     #[serde(skip)]
@@ -95,6 +97,7 @@ impl Default for Settings {
             mcp: Mcp::default(),
             routing: Routing::default(),
             subagents: Subagents::default(),
+            team_reply_limit: 20,
             given: Given::default(),
             api: Patience::default(),
             prices: Prices::default(),

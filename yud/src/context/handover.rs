@@ -21,7 +21,7 @@ pub struct Handover {
     pub failures: Vec<(String, String)>,
     /// The facts that bear on the task, and the working state.
     pub memories: String,
-    /// All that the user has said, oldest first.
+    /// All that the user has said, and the present run's mail, oldest first.
     pub words: Vec<String>,
 }
 

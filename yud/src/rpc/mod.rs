@@ -10,6 +10,7 @@ mod profile;
 mod runs;
 mod sessions;
 mod stats;
+mod teams;
 mod trace;
 mod web;
 
@@ -30,6 +31,7 @@ use yu_proto::v1::profile_service_server::ProfileServiceServer;
 use yu_proto::v1::run_service_server::RunServiceServer;
 use yu_proto::v1::session_service_server::SessionServiceServer;
 use yu_proto::v1::stats_service_server::StatsServiceServer;
+use yu_proto::v1::team_service_server::TeamServiceServer;
 use yu_proto::v1::trace_service_server::TraceServiceServer;
 use yu_proto::v1::web_service_server::WebServiceServer;
 use yu_proto::{MAX_MESSAGE_BYTES, Paths, Problem};
@@ -51,6 +53,7 @@ pub async fn serve(listener: UnixListener, paths: &Paths, runs: Arc<Runs>) -> an
         .add_service(KnowledgeServiceServer::new(knowledge::Service(Arc::clone(&runs))))
         .add_service(SessionServiceServer::new(sessions::Service(Arc::clone(&runs))))
         .add_service(StatsServiceServer::new(stats::Service(Arc::clone(&runs))))
+        .add_service(TeamServiceServer::new(teams::Service(Arc::clone(&runs))))
         .add_service(TraceServiceServer::new(trace::Service(Arc::clone(&runs))))
         .add_service(DaemonServiceServer::new(daemon::Service::new(paths, Arc::clone(&runs))))
         .add_service(

@@ -18,6 +18,7 @@ use crate::policy::Approver;
 use crate::shell::{Shell, Stage};
 use crate::store;
 use crate::task::Task;
+use crate::team::standing::Member;
 use crate::tools::{Desk, Knowledge, MemoryTool, Rights, SkillTool, Tool, mcp_servers, web_tools};
 use crate::verify::{Finder, Gate};
 use crate::workspace::{Changes, Files};
@@ -60,6 +61,8 @@ impl Driver {
         stage: Arc<Stage>,
     ) -> store::Result<Task> {
         let (Admission { settings, recipe, types, .. }, log) = (&self.admission, &self.slot.log);
+        let member = Member::of(&self.slot.session, log, &self.services.teams.bell)?;
+        let agent_type = member.as_ref().map(|member| member.cast(&agent_type)).unwrap_or(Ok(agent_type))?;
         let desk = Arc::new(self.desk(stage, agent_type.rights.clone()));
         let children = log.store().read(|tables| tables.child_count(log.run()))?;
         let family = Arc::new(Family {
@@ -71,7 +74,9 @@ impl Driver {
                 .capabilities()
                 .into_iter()
                 .chain(self.aids(endpoint, &agent_type.name))
+                .chain(member.iter().flat_map(Member::capabilities))
                 .collect(),
+            mailbox: member.map(|member| member as _),
         });
         let model = self.model(endpoint, Arc::clone(settings), &agent_type.name);
         let part =

@@ -18,6 +18,7 @@ mod scratch;
 mod sessions;
 mod submit;
 mod team_run;
+mod teams;
 mod trace;
 mod transfer;
 mod trust;
@@ -46,6 +47,7 @@ use crate::store::{self, Store, Tables};
 use crate::workspace::Trees;
 use audience::Audiences;
 use recover::interrupted;
+use teams::Teams;
 use unstored::Unstored;
 
 /// What all runs share.
@@ -57,6 +59,7 @@ struct Services {
     reservations: Arc<Reservations>,
     seats: Arc<Seats>,
     audiences: Audiences,
+    teams: Teams,
     trees: Trees,
     language_servers: Arc<Pool>,
     mcp_servers: Arc<crate::mcp::Pool>,
@@ -134,6 +137,7 @@ impl Runs {
             seats: Arc::default(),
             inbox: Arc::default(),
             audiences: Audiences::default(),
+            teams: Teams::default(),
             transferring: tokio::sync::Mutex::default(),
             paths,
             store,
@@ -146,6 +150,7 @@ impl Runs {
         let runs =
             Arc::new(Self { services, active, resuming, drivers: TaskTracker::new(), viewers, unstored });
         Arc::clone(&runs).resume_unattended().await?;
+        runs.keep_teams()?;
         Ok(runs)
     }
 
@@ -188,6 +193,7 @@ impl Runs {
             }
             // The log is dropped after this, so whoever sees it close finds the run no longer active.
             runs.active.lock().retain(|active| active.run != slot.log.run());
+            runs.ring_team_of(&slot.session);
             drop(slot);
             if runs.active_count() == 0
                 && let Err(error) = runs.services.prune_if_due().await
@@ -222,6 +228,7 @@ impl Runs {
             && parked.state() == RunState::Parked
         {
             self.conclude_idle(&parked, stop)?;
+            self.ring_team_of(&parked.session);
         }
         self.find(&run)
     }

@@ -20,6 +20,14 @@ use crate::store::{self, Order, Tables};
 impl Runs {
     /// Stores the task, starts it, and returns its first event.
     pub async fn submit(self: &Arc<Self>, request: SubmitRequest) -> Result<Event, Problem> {
+        if let Some(name) = &request.session {
+            self.refuse_member_session(&self.find_session(name)?.session)?;
+        }
+        self.start(request).await
+    }
+
+    /// Like `submit`, and also in the session of a team's member.
+    pub(super) async fn start(self: &Arc<Self>, request: SubmitRequest) -> Result<Event, Problem> {
         let SubmitRequest { mut task, caller, options, session, latest_session, compact, images } = request;
         let (run, caller, mut options) =
             (store::new_id(), caller.unwrap_or_default(), options.unwrap_or_default());

@@ -12,6 +12,8 @@ const OPEN_FAILURES: u32 = 3;
 pub enum Speaker {
     User,
     Assistant,
+    /// Another member of a team, or its board.
+    Teammate,
 }
 
 impl Speaker {
@@ -19,6 +21,7 @@ impl Speaker {
         match self {
             Self::User => "user",
             Self::Assistant => "assistant",
+            Self::Teammate => "teammate",
         }
     }
 }

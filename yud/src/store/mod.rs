@@ -2,9 +2,11 @@
 
 mod agents;
 mod bill;
+mod board;
 mod error;
 mod grants;
 mod knowledge;
+mod mail;
 mod memory;
 mod messages;
 mod orders;
@@ -15,6 +17,7 @@ mod pruning;
 mod runs;
 mod sessions;
 mod snapshots;
+mod teams;
 mod transfers;
 mod turns;
 mod worktrees;
@@ -34,6 +37,7 @@ pub use messages::Speaker;
 pub use orders::Order;
 pub use pools::{BYTES_PER_TOKEN, LastRequest, StoredPool};
 pub use snapshots::{Change, FolderChange, Origin, TreeFile, TreeId, Version};
+pub use teams::Terms;
 pub use turns::OpenTurn;
 pub use worktrees::Worktree;
 
@@ -43,6 +47,7 @@ const MIGRATIONS: &[M<'static>] = &[
     M::up(include_str!("migrations/03-team-runs.sql")),
     M::up(include_str!("migrations/04-memory.sql")),
     M::up(include_str!("migrations/05-knowledge.sql")),
+    M::up(include_str!("migrations/06-teams.sql")),
 ];
 
 pub type Result<T> = std::result::Result<T, StoreError>;
@@ -97,10 +102,18 @@ impl Store {
 
     /// Commits all that `update` does, or none of it.
     pub fn write<T>(&self, update: impl FnOnce(&Tables) -> Result<T>) -> Result<T> {
+        self.transact(update)
+    }
+
+    /// Like `write`, for an update that can also fail for reasons of its own.
+    pub fn transact<T, E: From<StoreError>>(
+        &self,
+        update: impl FnOnce(&Tables) -> std::result::Result<T, E>,
+    ) -> std::result::Result<T, E> {
         let mut connection = self.0.lock();
-        let transaction = connection.transaction()?;
+        let transaction = connection.transaction().map_err(StoreError::from)?;
         let value = update(&Tables(&transaction))?;
-        transaction.commit()?;
+        transaction.commit().map_err(StoreError::from)?;
         Ok(value)
     }
 }

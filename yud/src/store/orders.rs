@@ -1,7 +1,7 @@
 //! What a run was asked to do and how far it has come, from which it can be resumed.
 
 use prost::Message;
-use yu_proto::v1::{Caller, RunOptions, RunState, StopReason};
+use yu_proto::v1::{Caller, RunKind, RunOptions, RunState, StopReason};
 
 use super::{Result, Tables, decode};
 
@@ -51,10 +51,12 @@ impl Tables<'_> {
         Ok(self.first("SELECT 1 FROM runs WHERE id = ? AND begun", [run], |_| Ok(()))?.is_some())
     }
 
-    /// Whether another task has entered the conversation after this run's.
+    /// Whether another task has entered the conversation after this run's, or has taken over a member's mail.
     pub fn is_overtaken(&self, run: &str) -> Result<bool> {
-        let sql = "SELECT 1 FROM runs JOIN runs AS later USING (session) WHERE runs.id = ? AND runs.begun AND later.begun > runs.begun";
-        Ok(self.first(sql, [run], |_| Ok(()))?.is_some())
+        let sql = "SELECT 1 FROM runs JOIN runs AS later USING (session) WHERE runs.id = ?
+                   AND ((runs.begun AND later.begun > runs.begun)
+                     OR (session IN (SELECT session FROM members) AND later.kind = ? AND later.number > runs.number))";
+        Ok(self.first(sql, (run, RunKind::Task as i32), |_| Ok(()))?.is_some())
     }
 
     pub fn count_step(&self, run: &str) -> Result<()> {

@@ -42,9 +42,10 @@ impl Tables<'_> {
     }
 
     /// The sessions that were given a task and in which each of `words` was said, the most recently used first.
+    /// Those of a team's members are left out, so that `--continue` never takes one.
     pub fn sessions(&self, workspace: Option<&str>, words: &[String], limit: u32) -> Result<Vec<Session>> {
         let sql = describe_sessions!(
-            "title != '' AND (?1 IS NULL OR workspace = ?1) AND NOT EXISTS (
+            "title != '' AND id NOT IN (SELECT session FROM members) AND (?1 IS NULL OR workspace = ?1) AND NOT EXISTS (
                  SELECT 1 FROM json_each(?2) AS word WHERE NOT EXISTS (
                      SELECT 1 FROM remarks WHERE session = sessions.id AND instr(lower(text), lower(word.value))))
              ORDER BY used_ms DESC LIMIT ?3"

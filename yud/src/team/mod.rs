@@ -1,3 +1,4 @@
 //! Agents that work together.
 
 pub mod phases;
+pub mod standing;

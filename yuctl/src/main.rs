@@ -7,6 +7,7 @@ mod caller;
 mod cli;
 mod client;
 mod commands;
+mod editors;
 mod error;
 mod follow;
 mod interrupts;

@@ -1,5 +1,6 @@
 //! A throw-away home, project and fake server for the real programs. Nothing of the user's is read or changed.
 
+mod peer;
 mod process;
 pub mod programs;
 mod terminal;
@@ -14,6 +15,7 @@ use std::process::Command;
 use tempfile::TempDir;
 use yu_proto::Paths;
 
+pub use peer::Peer;
 pub use process::{Launch, Output, Running};
 pub use terminal::Terminal;
 pub use tether::{Held, Tether};

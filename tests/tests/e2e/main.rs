@@ -3,6 +3,7 @@
 
 #![allow(clippy::unwrap_used, reason = "helpers are test code too")]
 
+mod acp;
 mod agents;
 mod api;
 mod approvals;
@@ -20,6 +21,7 @@ mod gate_cheats;
 mod knowledge;
 mod limits;
 mod mcp;
+mod mcp_serve;
 mod memory;
 mod money;
 mod pictures;

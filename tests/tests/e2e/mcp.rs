@@ -2,16 +2,16 @@
 
 use std::fs;
 
-use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 use yu_tests::fake::{Request, Turn};
 use yu_tests::scene::{Launch, Scene, Tether};
 
+use crate::recovery::crash_daemon;
 use crate::{CHECKED, PLAIN, assert_ends, assert_holds, play, play_with};
 
-const SERVER: &str = env!("CARGO_BIN_EXE_scripted-mcp-server");
+pub const SERVER: &str = env!("CARGO_BIN_EXE_scripted-mcp-server");
 
-pub fn scripted(scene: &Scene) -> Value {
+fn scripted(scene: &Scene) -> Value {
     json!({"command": SERVER, "env": {"STARTS": scene.root.join("starts")}})
 }
 
@@ -202,8 +202,7 @@ fn a_silent_server_holds_up_neither_help_nor_other_servers_and_ends_with_a_kille
     assert_eq!(states(&scene), ["s running", "silent starting"]);
 
     let held = tether.held();
-    let daemon = scene.yuctl(&["daemon", "status", "--json"]).finish().last()["pid"].as_i64().unwrap();
-    kill_process(Pid::from_raw(daemon as i32).unwrap(), Signal::KILL).unwrap();
+    crash_daemon(&scene);
     held.released();
 }
 

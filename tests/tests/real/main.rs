@@ -8,5 +8,6 @@ mod disk;
 mod gate;
 mod language_servers;
 mod mcp;
+mod shims;
 mod systemd;
 mod toolchains;

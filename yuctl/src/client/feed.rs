@@ -6,7 +6,7 @@ use tokio::sync::mpsc;
 use yu_proto::Problem;
 use yu_proto::v1::event::Kind;
 use yu_proto::v1::watch_response::Item;
-use yu_proto::v1::{ResumeRequest, WatchRequest};
+use yu_proto::v1::{Caller, ResumeRequest, WatchRequest};
 
 use super::Client;
 
@@ -18,11 +18,17 @@ pub(super) const QUEUED_ITEMS: usize = 64;
 impl Client {
     /// The last item is the run's result, or a problem. A run that was resumed has earlier results too.
     pub fn watch(self, request: WatchRequest) -> mpsc::Receiver<Result<Item, Problem>> {
+        self.watch_as(crate::caller::without_directory(), request)
+    }
+
+    /// `caller` is what the run goes on with after a crash of the daemon.
+    pub fn watch_as(self, caller: Caller, request: WatchRequest) -> mpsc::Receiver<Result<Item, Problem>> {
         let (items, receiver) = mpsc::channel(QUEUED_ITEMS);
         tokio::spawn(async move {
             let mut feed = Feed {
                 first_daemon: self.status.started_ms,
                 client: self,
+                caller,
                 request,
                 items,
                 breaks: 0,
@@ -38,6 +44,7 @@ impl Client {
 
 struct Feed {
     client: Client,
+    caller: Caller,
     /// When it started. Any other daemon is its successor.
     first_daemon: i64,
     /// Always asks for what has not been relayed yet.
@@ -65,11 +72,11 @@ impl Feed {
         if self.breaks > 0 {
             self.client = Client::connect_or_start(&self.client.paths).await?;
         }
-        let first_daemon = self.first_daemon;
+        let (first_daemon, caller) = (self.first_daemon, &self.caller);
         let watch = |client: Client, request: WatchRequest| async move {
             if client.status.started_ms != first_daemon {
                 // A restarted daemon has no key, so the run goes on with this client's.
-                let (run, caller) = (request.run.clone(), Some(crate::caller::without_directory()));
+                let (run, caller) = (request.run.clone(), Some(caller.clone()));
                 let resume = ResumeRequest { run, caller, options: None, only_after_crash: true };
                 // If it cannot, its log will say so.
                 client.runs().resume(resume).await.ok();

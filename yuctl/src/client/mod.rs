@@ -259,6 +259,11 @@ impl Client {
     }
 }
 
+/// A chat or an editor outlives daemons, so each of its actions connects anew.
+pub async fn connect() -> Result<Client, Problem> {
+    Client::connect_or_start(&Paths::from_env()?).await
+}
+
 fn log(paths: &Paths) -> String {
     Units::serving(paths).map_or_else(|| paths.log().display().to_string(), |_| JOURNAL.into())
 }

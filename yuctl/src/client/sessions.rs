@@ -9,8 +9,8 @@ use yu_proto::v1::event::Kind;
 use yu_proto::v1::session_service_client::SessionServiceClient;
 use yu_proto::v1::watch_response::Item;
 use yu_proto::v1::{
-    GetSessionRequest, ListRunsRequest, ListSessionsRequest, Remark, ResumeRequest, Run, RunState, Session,
-    WatchSessionRequest, WatchSessionResponse,
+    Caller, GetSessionRequest, ListRunsRequest, ListSessionsRequest, Remark, ResumeRequest, Run, RunState,
+    Session, WatchSessionRequest, WatchSessionResponse,
 };
 use yu_proto::{MAX_MESSAGE_BYTES, Problem};
 
@@ -56,10 +56,26 @@ impl Client {
 
     /// Returns once the daemon counts this viewer, so that no later run is missed.
     pub async fn watch_session(self, request: WatchSessionRequest) -> Result<SessionFeed, Problem> {
+        self.watch_session_as(crate::caller::without_directory(), request).await
+    }
+
+    /// `caller` is what a run goes on with after a crash of the daemon.
+    pub async fn watch_session_as(
+        self,
+        caller: Caller,
+        request: WatchSessionRequest,
+    ) -> Result<SessionFeed, Problem> {
         let (sender, items) = mpsc::channel(QUEUED_ITEMS);
         let (submitted, expected) = watch::channel(String::new());
-        let mut relay =
-            Relay { client: self, request, items: sender.clone(), expected, mid_run: false, breaks: 0 };
+        let mut relay = Relay {
+            client: self,
+            caller,
+            request,
+            items: sender.clone(),
+            expected,
+            mid_run: false,
+            breaks: 0,
+        };
         let stream = relay.open().await?;
         tokio::spawn(async move {
             tokio::select! {
@@ -95,6 +111,7 @@ impl SessionFeed {
 
 struct Relay {
     client: Client,
+    caller: Caller,
     /// Always asks for what has not been relayed yet.
     request: WatchSessionRequest,
     items: mpsc::Sender<Result<Item, Problem>>,
@@ -166,7 +183,7 @@ impl Relay {
         }
         for run in [self.request.after_run.clone(), expected].into_iter().filter(|run| !run.is_empty()) {
             // A restarted daemon has no key, so the run goes on with this client's. If it cannot, its log will say so.
-            let caller = Some(crate::caller::without_directory());
+            let caller = Some(self.caller.clone());
             let request = ResumeRequest { run, caller, options: None, only_after_crash: true };
             self.client.runs().resume(request).await.ok();
         }

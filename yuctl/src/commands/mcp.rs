@@ -10,7 +10,7 @@ use yu_proto::v1::{
 use yu_proto::{Paths, Problem};
 
 use crate::caller::caller;
-use crate::client::Client;
+use crate::client::{Client, connect};
 use crate::error::Result;
 use crate::render::text::{self, Line};
 use crate::render::{table, theme};
@@ -31,6 +31,8 @@ pub enum Mcp {
     },
     /// End a server; its next use starts it afresh
     Stop { server: String },
+    /// Offer yu's agents to another agent, on standard input and output
+    Serve(super::run::Options),
 }
 
 impl Mcp {
@@ -43,6 +45,7 @@ impl Mcp {
                 call(CallMcpToolRequest { caller: Some(caller(here())?), server, tool, arguments }, console)
                     .await
             }
+            Self::Serve(options) => crate::editors::mcp::serve(options.into()).await,
             Self::Stop { server } => stop(server, console).await,
         }
     }
@@ -50,10 +53,6 @@ impl Mcp {
 
 fn here() -> &'static Path {
     Path::new(".")
-}
-
-async fn connect() -> Result<Client, Problem> {
-    Client::connect_or_start(&Paths::from_env()?).await
 }
 
 async fn list(console: &Console) -> Result<ExitCode> {

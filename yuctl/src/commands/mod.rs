@@ -32,6 +32,9 @@ mod web;
 
 use std::process::ExitCode;
 
+pub use chat::conversation::{Choice, choose as choose_session};
+pub use run::submit;
+
 use crate::error::Result;
 use crate::terminal::Console;
 
@@ -95,7 +98,9 @@ pub enum Command {
     Deny(approvals::Deny),
     /// Show what this project's .yu folder would run, and allow it
     Trust(trust::Trust),
-    /// List and try MCP servers
+    /// Be an editor's agent, over the Agent Client Protocol on standard input and output
+    Acp(run::Options),
+    /// List and try MCP servers, or be one
     #[command(subcommand)]
     Mcp(mcp::Mcp),
     /// Store, list and search what is remembered from run to run
@@ -157,6 +162,7 @@ impl Command {
             Self::Approve(approve) => approve.execute(console).await,
             Self::Deny(deny) => deny.execute(console).await,
             Self::Trust(trust) => trust.execute(console).await,
+            Self::Acp(options) => crate::editors::acp::serve(options.into()).await,
             Self::Mcp(mcp) => mcp.execute(console).await,
             Self::Memory(memory) => memory.execute(console).await,
             Self::Skills(skills) => skills.execute(console).await,

@@ -22,7 +22,7 @@ pub struct Follower {
     /// `None` once the run is over.
     live: Option<watch::Receiver<Live>>,
     text_sent: usize,
-    reasoning_sent: u64,
+    reasoning_sent: usize,
 }
 
 impl Follower {
@@ -40,11 +40,13 @@ impl Follower {
             if let Some(live) = &mut self.live {
                 let caught_up = {
                     let now = live.borrow_and_update();
-                    let more = now.text.len() > self.text_sent || now.reasoning_bytes > self.reasoning_sent;
+                    let more = now.text.len() > self.text_sent || now.reasoning.len() > self.reasoning_sent;
                     if more && self.request.deltas && now.seq == self.request.after_seq {
                         let text = now.text[self.text_sent..].to_owned();
-                        (self.text_sent, self.reasoning_sent) = (now.text.len(), now.reasoning_bytes);
-                        return Ok(Some(Item::Delta(Delta { text, reasoning_bytes: now.reasoning_bytes })));
+                        let reasoning = now.reasoning[self.reasoning_sent..].to_owned();
+                        (self.text_sent, self.reasoning_sent) = (now.text.len(), now.reasoning.len());
+                        let reasoning_bytes = now.reasoning.len() as u64;
+                        return Ok(Some(Item::Delta(Delta { text, reasoning_bytes, reasoning })));
                     }
                     now.seq <= self.request.after_seq
                 };

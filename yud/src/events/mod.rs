@@ -19,7 +19,7 @@ use crate::store::{self, Store, StoreError, Tables};
 pub struct Live {
     seq: u64,
     text: String,
-    reasoning_bytes: u64,
+    reasoning: String,
 }
 
 pub struct Log {
@@ -127,7 +127,7 @@ impl Log {
     }
 
     pub fn stream_reasoning(&self, text: &str) {
-        self.stream(|live| live.reasoning_bytes += text.len() as u64);
+        self.stream(|live| live.reasoning.push_str(text));
     }
 
     /// Sub-agents write at the same time, so their replies are shown only whole.

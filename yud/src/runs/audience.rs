@@ -9,6 +9,7 @@ use yu_proto::Problem;
 use yu_proto::v1::watch_response::Item;
 use yu_proto::v1::{WatchRequest, WatchSessionRequest};
 
+use super::thoughts::Thoughts;
 use super::{Runs, scratch};
 use crate::events::Follower;
 use crate::shell::Stage;
@@ -76,6 +77,9 @@ pub struct SessionFollower {
     follower: Option<Follower>,
     /// The last event given out of each run. One that is resumed while it is followed is announced twice.
     reached: HashMap<String, u64>,
+    thoughts: Option<Thoughts>,
+    /// A reply that waits behind the rest of its reasoning.
+    held: Option<Item>,
 }
 
 impl Runs {
@@ -95,19 +99,36 @@ impl Runs {
         let viewer = Viewer { runs: sender, keeps_sandbox: request.keep_sandbox };
         self.services.audiences.0.lock().entry(session.clone()).or_default().viewers.push(viewer);
         let reached = HashMap::from([(request.after_run.clone(), request.after_seq)]);
-        Ok(SessionFollower { runs: Arc::clone(self), session, announced, follower: None, reached })
+        Ok(SessionFollower {
+            runs: Arc::clone(self),
+            session,
+            announced,
+            follower: None,
+            reached,
+            thoughts: request.reasoning.then(Thoughts::default),
+            held: None,
+        })
     }
 }
 
 impl SessionFollower {
     /// The next item, or `None` once the daemon is stopping.
     pub async fn next(&mut self) -> Result<Option<Item>, Problem> {
+        if let Some(reply) = self.held.take() {
+            return Ok(Some(reply));
+        }
         loop {
             if let Some(follower) = &mut self.follower
                 && let Some(item) = follower.next().await?
             {
                 if let Item::Event(event) = &item {
                     self.reached.insert(event.run.clone(), event.seq);
+                }
+                if let Some(thoughts) = &mut self.thoughts
+                    && let Some(rest) = thoughts.before(&item, &self.runs.services.store, &self.session)?
+                {
+                    self.held = Some(item);
+                    return Ok(Some(Item::Delta(rest)));
                 }
                 return Ok(Some(item));
             }

@@ -19,6 +19,7 @@ mod sessions;
 mod submit;
 mod team_run;
 mod teams;
+mod thoughts;
 mod trace;
 mod transfer;
 mod trust;

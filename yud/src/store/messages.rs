@@ -93,6 +93,13 @@ impl Tables<'_> {
         self.first(sql, (session, number), |row| Ok((row.get(0)?, row.get(1)?)))
     }
 
+    /// The message before this number, of any epoch, with its own.
+    pub fn message_before(&self, session: &str, number: i64) -> Result<Option<(i64, String)>> {
+        let sql = "SELECT number, json FROM messages
+                   WHERE number = (SELECT max(number) FROM messages WHERE session = ? AND number < ?)";
+        self.first(sql, (session, number), |row| Ok((row.get(0)?, row.get(1)?)))
+    }
+
     pub fn add_remark(&self, session: &str, run: &str, speaker: Speaker, text: &str) -> Result<()> {
         let sql = "INSERT INTO remarks (session, run, role, text) SELECT ?1, ?2, ?3, ?4 WHERE trim(?4) != ''";
         self.execute(sql, (session, run, speaker.name(), text))?;

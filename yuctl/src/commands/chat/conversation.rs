@@ -2,13 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use yu_proto::Problem;
 use yu_proto::v1::{
     CreateSessionRequest, Event, ListSessionsRequest, RunOptions, Session, SubmitRequest, WatchSessionRequest,
 };
-use yu_proto::{Paths, Problem};
 
 use crate::caller;
-use crate::client::{Client, SessionFeed};
+use crate::client::{Client, SessionFeed, connect};
 use crate::commands::run::submit;
 
 pub enum Choice {
@@ -57,18 +57,13 @@ impl Conversation {
     }
 }
 
-/// A chat outlives daemons, so each of its actions connects anew.
-pub async fn connect() -> Result<Client, Problem> {
-    Client::connect_or_start(&Paths::from_env()?).await
-}
-
 /// The project's sessions, the most recently used first.
 pub async fn recent(folder: &Path) -> Result<Vec<Session>, Problem> {
     let request = ListSessionsRequest { project: Some(caller::project(folder)?), ..Default::default() };
     connect().await?.list_sessions(request).await
 }
 
-async fn choose(folder: &Path, choice: Choice) -> Result<Session, Problem> {
+pub async fn choose(folder: &Path, choice: Choice) -> Result<Session, Problem> {
     let project = caller::project(folder)?;
     match choice {
         Choice::New => {

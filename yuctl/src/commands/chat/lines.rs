@@ -6,9 +6,10 @@ use std::process::ExitCode;
 use tokio::sync::oneshot;
 use yu_proto::Problem;
 
-use super::conversation::{Conversation, connect};
+use super::conversation::Conversation;
 use super::slash::{self, Effect};
 use crate::client::SessionFeed;
+use crate::client::connect;
 use crate::error::{Error, Result};
 use crate::follow::{Start, follow};
 use crate::interrupts::Interrupts;

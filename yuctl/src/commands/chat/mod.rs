@@ -1,7 +1,7 @@
 //! `yuctl chat`
 
 mod complete;
-mod conversation;
+pub mod conversation;
 mod lines;
 mod repl;
 mod slash;

@@ -12,9 +12,10 @@ use yu_proto::v1::{DecideRequest, Decision, Question, Run};
 use yu_proto::{Paths, Problem};
 
 use super::complete::Completions;
-use super::conversation::{Conversation, connect};
+use super::conversation::Conversation;
 use super::slash::{self, Effect};
 use super::transcript::Transcript;
+use crate::client::connect;
 use crate::error::Result;
 use crate::render::run::FRAME_MS;
 use crate::render::text::Line;

@@ -3,10 +3,11 @@
 use yu_proto::Problem;
 use yu_proto::v1::{DiffRequest, Event, ListAgentTypesRequest, RunKind, UndoRequest};
 
-use super::conversation::{Choice, Conversation, connect, recent};
+use super::conversation::{Choice, Conversation, recent};
 use crate::caller::caller;
 use crate::cli::nearest;
 use crate::client::Client;
+use crate::client::connect;
 use crate::render::text::Line;
 use crate::render::{diff, session, table, theme, units};
 use crate::terminal::now_ms;

@@ -104,7 +104,7 @@ fn play(kinds: Vec<Kind>, layout: Layout, streamed: usize) -> Output {
     for kind in kinds {
         if let Kind::Reply(reply) = &kind {
             for character in reply.text.chars().take(streamed) {
-                view.delta(&Delta { text: character.into(), reasoning_bytes: 0 });
+                view.delta(&Delta { text: character.into(), ..Delta::default() });
                 output.record(view.frame(0));
             }
         }
@@ -140,7 +140,7 @@ fn a_pipe_gets_the_final_answer_and_nothing_else() {
 #[test]
 fn text_that_a_retry_voids_is_not_joined_to_the_next_reply() {
     let mut view = RunView::new(RICH);
-    view.delta(&Delta { text: "Half a sen".into(), reasoning_bytes: 0 });
+    view.delta(&Delta { text: "Half a sen".into(), ..Delta::default() });
     view.event(&event(Kind::Retry(Retry { attempt: 1, delay_ms: 500, cause: "cut".into() })));
     view.event(&event(reply("Half a sentence.", 0)));
     let mut output = Output::default();
@@ -181,7 +181,7 @@ fn the_live_lines_follow_the_activity() {
     let mut after = |kind: Option<Kind>, text: &str| {
         match kind {
             Some(kind) => view.event(&event(kind)),
-            None => view.delta(&Delta { text: text.into(), reasoning_bytes: 0 }),
+            None => view.delta(&Delta { text: text.into(), ..Delta::default() }),
         }
         unstyled(&view.frame(3200).live)
     };

@@ -23,6 +23,7 @@ const ENUM_FIELDS: &[(&str, &str)] = &[
     ("TeamMoved.phase", "TeamPhase"),
     ("Team.state", "TeamState"),
     ("TeamMember.state", "TeamMemberState"),
+    ("Shipment.state", "ShipmentState"),
 ];
 
 /// Messages that `yuctl` reads as JSON from a `yud` that may be of another version.
@@ -43,6 +44,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         .field_attribute("yu.v1.Event.kind", "#[serde(flatten)]")
         .field_attribute(".yu.v1.RunResult.report", r#"#[serde(serialize_with = "crate::as_json")]"#)
         .field_attribute(".yu.v1.McpTool.schema", r#"#[serde(serialize_with = "crate::as_json")]"#)
+        .boxed(".yu.v1.RunResult.shipment")
+        .field_attribute(".yu.v1.RunResult.shipment", r#"#[serde(skip_serializing_if = "Option::is_none")]"#)
         .field_attribute(".yu.v1.Approval.question", "#[serde(flatten)]");
     for (field, name) in ENUM_FIELDS {
         let attribute = format!(r#"#[serde(serialize_with = "crate::by_name::<{name}, _>")]"#);

@@ -23,6 +23,9 @@ pub const MAX_TASK_BYTES: usize = 4 << 20;
 /// The largest picture, and the most that a task's pictures may hold together.
 pub const MAX_PICTURE_BYTES: usize = 8 << 20;
 
+/// The most that the files of a direct shipment may hold together.
+pub const MAX_DIRECT_BYTES: usize = 8 << 20;
+
 /// The largest message in either direction: a task and its pictures, with room for its environment.
 pub const MAX_MESSAGE_BYTES: usize = 16 << 20;
 
@@ -57,6 +60,22 @@ impl v1::RunResult {
             (Outcome::Unverified, _) => 4,
             (Outcome::Cancelled, _) => 130,
         }
+    }
+}
+
+impl v1::ShipmentState {
+    pub fn is_final(self) -> bool {
+        matches!(self, Self::Pushed | Self::Empty | Self::Merged | Self::Closed | Self::Abandoned)
+    }
+}
+
+impl std::fmt::Display for v1::Obstacle {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { id, file, line, rule, value, commit } = self;
+        let line = if *line == 0 { String::new() } else { format!(":{line}") };
+        let commit = if commit.is_empty() { String::new() } else { format!(" in commit {commit:.10}") };
+        let finding = format!("{rule} {value}");
+        write!(formatter, "{file}{line}{commit}: {} [{id}]", finding.trim_end())
     }
 }
 

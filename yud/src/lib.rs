@@ -8,6 +8,7 @@ mod rpc;
 
 mod runs;
 
+mod ship;
 mod task;
 mod team;
 

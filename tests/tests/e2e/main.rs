@@ -31,6 +31,7 @@ mod sandbox;
 mod service;
 mod session_commands;
 mod sessions;
+mod ship;
 mod standing_teams;
 mod subagents;
 mod team_run;

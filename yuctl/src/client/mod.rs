@@ -24,6 +24,7 @@ use yu_proto::v1::daemon_service_client::DaemonServiceClient;
 use yu_proto::v1::mcp_service_client::McpServiceClient;
 use yu_proto::v1::run_service_client::RunServiceClient;
 use yu_proto::v1::session_service_client::SessionServiceClient;
+use yu_proto::v1::ship_service_client::ShipServiceClient;
 use yu_proto::v1::stats_service_client::StatsServiceClient;
 use yu_proto::v1::{
     CancelRequest, DecideRequest, GetStatsRequest, GetStatsResponse, GetStatusRequest, GetStatusResponse,
@@ -116,6 +117,10 @@ impl Client {
 
     pub fn approvals(&self) -> ApprovalServiceClient<Channel> {
         ApprovalServiceClient::new(self.channel.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES)
+    }
+
+    pub fn ships(&self) -> ShipServiceClient<Channel> {
+        ShipServiceClient::new(self.channel.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES)
     }
 
     pub fn changes(&self) -> ChangeServiceClient<Channel> {

@@ -20,6 +20,7 @@ mod route;
 mod run;
 mod service;
 mod session;
+mod ship;
 mod stats;
 mod steer;
 mod tail;
@@ -56,6 +57,8 @@ pub enum Command {
     Commit(run::Run),
     /// Write documentation
     Doc(run::Run),
+    /// Take a task to a verified branch and a pull request, in a clean copy of a repository
+    Ship(Box<ship::Ship>),
     /// Show which agent and model a task would get, without running it
     Route(route::Route),
     /// List the agent types
@@ -142,6 +145,7 @@ impl Command {
             Self::Lsp(run) => run.execute_as("lsp", console).await,
             Self::Commit(run) => run.execute_as("commit", console).await,
             Self::Doc(run) => run.execute_as("doc", console).await,
+            Self::Ship(ship) => ship.execute(console).await,
             Self::Route(route) => route.execute(console).await,
             Self::Agents => agents::execute(console).await,
             Self::Chat(chat) => chat.execute(console).await,

@@ -7,6 +7,7 @@ pub mod markdown;
 pub mod memory;
 pub mod run;
 pub mod session;
+pub mod shipment;
 pub mod standing;
 pub mod table;
 pub mod text;

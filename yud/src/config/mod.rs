@@ -13,6 +13,7 @@ mod project;
 mod routing;
 mod sandbox;
 mod settings;
+mod ship;
 mod subagents;
 
 pub use dollars::Dollars;
@@ -28,6 +29,7 @@ pub use project::{Project, SETTINGS as PROJECT_SETTINGS};
 pub use routing::Routing;
 pub use sandbox::{Container, SandboxMode};
 pub use settings::Settings;
+pub use ship::{Repo, Shipping};
 pub use subagents::Subagents;
 
 /// The known name that `given` is probably a slip for.

@@ -1,5 +1,6 @@
 //! The settings of one run, layered from defaults, files, the environment and flags.
 
+use std::collections::BTreeMap;
 use std::num::{NonZeroU32, NonZeroU64};
 use std::path::PathBuf;
 use std::time::Duration;
@@ -11,8 +12,8 @@ use yu_proto::v1::RunOptions;
 use yu_proto::{Paths, Problem};
 
 use super::{
-    Container, Dollars, Effort, Environment, LanguageServers, Mcp, Patience, Prices, Project, Routing,
-    SandboxMode, Subagents, file,
+    Container, Dollars, Effort, Environment, LanguageServers, Mcp, Patience, Prices, Project, Repo, Routing,
+    SandboxMode, Shipping, Subagents, file,
 };
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -58,6 +59,9 @@ pub struct Settings {
     pub subagents: Subagents,
     /// A standing team is paused by a longer chain of replies that changes no file.
     pub team_reply_limit: u32,
+    pub ship: Shipping,
+    /// The repositories that `yuctl ship` knows by name.
+    pub repos: BTreeMap<String, Repo>,
     pub api: Patience,
     pub prices: Prices,
     #[serde(skip)]
@@ -98,6 +102,8 @@ impl Default for Settings {
             routing: Routing::default(),
             subagents: Subagents::default(),
             team_reply_limit: 20,
+            ship: Shipping::default(),
+            repos: BTreeMap::new(),
             given: Given::default(),
             api: Patience::default(),
             prices: Prices::default(),
@@ -210,12 +216,12 @@ fn address<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Erro
     such_that(deserializer, is_web, "a base URL, such as https://api.deepseek.com")
 }
 
-fn words<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+pub(super) fn words<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
     such_that(deserializer, |text: &String| !text.trim().is_empty(), "a value that is not blank")
 }
 
 /// A blank command would pass every time.
-fn command<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
+pub(super) fn command<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
     words(deserializer).map(Some)
 }
 

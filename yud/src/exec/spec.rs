@@ -42,6 +42,8 @@ pub struct Lent {
     pub from: PathBuf,
     /// Relative.
     pub paths: Vec<PathBuf>,
+    /// Git objects that the copy's repository borrows. They can be read even if they lie in a hidden folder.
+    pub objects: Option<PathBuf>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

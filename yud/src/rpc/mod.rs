@@ -9,6 +9,7 @@ mod memory;
 mod profile;
 mod runs;
 mod sessions;
+mod ship;
 mod stats;
 mod teams;
 mod trace;
@@ -30,6 +31,7 @@ use yu_proto::v1::memory_service_server::MemoryServiceServer;
 use yu_proto::v1::profile_service_server::ProfileServiceServer;
 use yu_proto::v1::run_service_server::RunServiceServer;
 use yu_proto::v1::session_service_server::SessionServiceServer;
+use yu_proto::v1::ship_service_server::ShipServiceServer;
 use yu_proto::v1::stats_service_server::StatsServiceServer;
 use yu_proto::v1::team_service_server::TeamServiceServer;
 use yu_proto::v1::trace_service_server::TraceServiceServer;
@@ -52,6 +54,10 @@ pub async fn serve(listener: UnixListener, paths: &Paths, runs: Arc<Runs>) -> an
         .add_service(WebServiceServer::new(web::Service(Arc::clone(&runs))))
         .add_service(KnowledgeServiceServer::new(knowledge::Service(Arc::clone(&runs))))
         .add_service(SessionServiceServer::new(sessions::Service(Arc::clone(&runs))))
+        .add_service(
+            ShipServiceServer::new(ship::Service(Arc::clone(&runs)))
+                .max_decoding_message_size(MAX_MESSAGE_BYTES),
+        )
         .add_service(StatsServiceServer::new(stats::Service(Arc::clone(&runs))))
         .add_service(TeamServiceServer::new(teams::Service(Arc::clone(&runs))))
         .add_service(TraceServiceServer::new(trace::Service(Arc::clone(&runs))))

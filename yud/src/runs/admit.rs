@@ -182,7 +182,11 @@ impl Admission {
 
     /// The project's ignored files that commands in a worktree may use.
     pub fn lent(&self) -> Lent {
-        let lent = |worktree: &Worktree| Lent { from: worktree.origin.clone(), paths: worktree.lent.clone() };
+        let lent = |worktree: &Worktree| Lent {
+            from: worktree.origin.clone(),
+            paths: worktree.lent.clone(),
+            objects: None,
+        };
         self.worktree.as_ref().map(lent).unwrap_or_default()
     }
 }

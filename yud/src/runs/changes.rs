@@ -76,6 +76,13 @@ impl Runs {
             return Err(Problem::invalid(format!("run {} is still active", run.run))
                 .hint(format!("Wait for it, or end it with `yuctl cancel {}`.", run.run)));
         }
+        if self.shipment_of(&run)?.is_some() {
+            return Err(Problem::invalid(format!(
+                "run {} is a shipment's, and has not touched your files",
+                run.run
+            ))
+            .hint(format!("`yuctl diff --binary {} | git apply` brings its changes into them.", run.run)));
+        }
         self.services.expect_unpruned(&run.run)?;
         self.find(&self.services.store.read(|tables| tables.task_of(&run.run))?)
     }

@@ -13,6 +13,7 @@ use super::worktrees::IfEmpty;
 use super::{Services, Slot, scratch};
 use crate::agent::Fit;
 use crate::context::excerpt;
+use crate::deepseek::Endpoint;
 use crate::events::{Log, Stop, elapsed_ms};
 use crate::shell::Stage;
 use crate::store;
@@ -45,13 +46,7 @@ impl Driver {
     }
 
     async fn work(&mut self, errand: Errand, result: &mut RunResult) -> Result<Outcome, Stop> {
-        let endpoint = self.admission.endpoint.clone().ok_or_else(|| {
-            Stop::new(
-                StopReason::NoKey,
-                "there is no API key",
-                "Set DEEPSEEK_API_KEY, or save a key with `yuctl login`.",
-            )
-        })?;
+        let endpoint = self.endpoint()?;
         self.admission
             .warnings
             .iter()
@@ -82,6 +77,16 @@ impl Driver {
         }
         task.desk.changes.settle().await?;
         task.confirm(ended?, result).await
+    }
+
+    pub(super) fn endpoint(&self) -> Result<Endpoint, Stop> {
+        self.admission.endpoint.clone().ok_or_else(|| {
+            Stop::new(
+                StopReason::NoKey,
+                "there is no API key",
+                "Set DEEPSEEK_API_KEY, or save a key with `yuctl login`.",
+            )
+        })
     }
 
     /// Drops `work` where it stands if the run is cancelled or the daemon stops. A panic ends only this run.

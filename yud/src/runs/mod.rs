@@ -16,6 +16,7 @@ mod retention;
 mod route;
 mod scratch;
 mod sessions;
+mod shipping;
 mod submit;
 mod team_run;
 mod teams;
@@ -44,6 +45,7 @@ use crate::context::Warmth;
 use crate::deepseek::Client;
 use crate::events::{Follower, Live, Log, Stop};
 use crate::policy::{Inbox, Reservations};
+use crate::ship::Yard;
 use crate::store::{self, Store, Tables};
 use crate::workspace::Trees;
 use audience::Audiences;
@@ -62,6 +64,7 @@ struct Services {
     audiences: Audiences,
     teams: Teams,
     trees: Trees,
+    yard: Yard,
     language_servers: Arc<Pool>,
     mcp_servers: Arc<crate::mcp::Pool>,
     inbox: Arc<Inbox>,
@@ -132,6 +135,7 @@ impl Runs {
             trees: Trees::new(store.clone(), scratch.clone()),
             language_servers: Arc::new(Pool::new(scratch.clone())),
             mcp_servers: Arc::new(crate::mcp::Pool::new(scratch.clone())),
+            yard: Yard::new(&paths.state, scratch.clone()),
             client: Arc::default(),
             warmth: Arc::default(),
             reservations: Arc::default(),

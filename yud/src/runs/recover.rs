@@ -12,7 +12,7 @@ use super::drive::conclude;
 use super::{Runs, Services};
 use crate::events::{Log, Stop};
 use crate::workspace::Workspace;
-use crate::{exec, store};
+use crate::{exec, ship, store};
 
 const CAUSE: &str = "the daemon stopped during the run";
 /// How long the last daemon's sandboxes may take to end their processes.
@@ -102,7 +102,9 @@ impl Runs {
     pub(super) async fn resume_unattended(self: Arc<Self>) -> Result<(), Problem> {
         for run in self.services.store.read(|tables| tables.interrupted_runs())? {
             let Some(order) = self.services.store.read(|tables| tables.order(&run))? else { continue };
-            if order.caller.detached && order.may_use_login && self.services.paths.saved_key().exists() {
+            let needs_key = self.shipment_of(&self.find(&run)?)?.as_ref().is_none_or(ship::needs_key);
+            let has_key = order.may_use_login && self.services.paths.saved_key().exists();
+            if order.caller.detached && (has_key || !needs_key) {
                 let request = ResumeRequest { run, caller: Some(order.caller), ..ResumeRequest::default() };
                 if let Err(problem) = self.resume(request).await {
                     tracing::warn!(%problem, "cannot resume a detached run");

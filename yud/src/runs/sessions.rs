@@ -123,6 +123,11 @@ impl Runs {
 
     /// The conversation speaks of changes that are not in the user's files, and that only its run can bring there.
     fn refuse_unapplied_work(&self, session: &Session) -> Result<(), Problem> {
+        let docket = self.services.store.read(|tables| tables.docket(&session.session))?;
+        if let Some(shipment) = docket.map(|docket| docket.shipment).filter(|it| !it.state().is_final()) {
+            return Err(Problem::invalid("that session belongs to a shipment that is under way")
+                .hint(format!("`yuctl ship abandon {}` ends it.", shipment.run)));
+        }
         let unapplied = |tables: &Tables| tables.unapplied_worktree(&session.session);
         match self.services.store.read(unapplied)? {
             None => Ok(()),

@@ -12,9 +12,10 @@ use yu_proto::v1::{
 
 use super::admit::{self, Admission};
 use super::drive::{Driver, Errand};
-use super::{Runs, Slot};
+use super::{Runs, Slot, shipping};
 use crate::agent::dispatch::TEAM;
 use crate::context::{json, parse};
+use crate::ship;
 use crate::store::{self, Order, Tables};
 
 impl Runs {
@@ -84,7 +85,11 @@ impl Runs {
         let run = self.find(&request.run)?;
         let left = ResumeResponse { run: run.run.clone(), resumed: None };
         let was_lost = run.state() == RunState::Parked && run.outcome() == Outcome::Unspecified;
-        let has_stopped = was_lost || matches!(run.outcome(), Outcome::Failed | Outcome::Cancelled);
+        let shipment = self.shipment_of(&run)?;
+        let is_held_back =
+            run.outcome() == Outcome::Unverified && shipment.as_ref().is_some_and(ship::needs_worker);
+        let has_stopped =
+            was_lost || is_held_back || matches!(run.outcome(), Outcome::Failed | Outcome::Cancelled);
         if self.is_active(&run.run) && request.options.as_ref().is_some_and(|new| *new != Default::default())
         {
             let hint = format!(
@@ -98,14 +103,19 @@ impl Runs {
         if self.is_active(&run.run) || !has_stopped || (request.only_after_crash && !was_lost) {
             return Ok(left);
         }
+        shipment.iter().try_for_each(|shipment| shipping::expect_current(shipment, &run))?;
         let order = self.resumable(&run)?;
         let (mut options, new) = (order.options, request.options.unwrap_or_default());
         options
             .merge(new.encode_to_vec().as_slice())
             .map_err(|error| Problem::internal(error.to_string()))?;
-        let mut admission =
-            Admission::again(&self.services, order.caller, request.caller.unwrap_or_default(), options)?;
-        if request.only_after_crash && admission.endpoint.is_none() {
+        let caller = request.caller.unwrap_or_default();
+        let lent = shipment.as_ref().map(|_| admit::environment(&caller));
+        let mut admission = Admission::again(&self.services, order.caller, caller, options)?;
+        if request.only_after_crash
+            && admission.endpoint.is_none()
+            && shipment.as_ref().is_none_or(ship::needs_key)
+        {
             return Ok(left);
         }
         if admission.options.agent.is_some() {
@@ -124,7 +134,10 @@ impl Runs {
             tables.set_run_state(run, RunState::Running, Outcome::Unspecified)?;
             save_order(tables, run, &admission)
         })?;
-        self.drive(slot, admission, Errand::Task);
+        match lent {
+            Some(environment) => self.drive_shipment(slot, admission, environment),
+            None => self.drive(slot, admission, Errand::Task),
+        }
         Ok(ResumeResponse { resumed: Some(resumed), ..left })
     }
 

@@ -2,6 +2,7 @@
 
 mod admit;
 mod job;
+mod prepare;
 mod stage;
 
 use std::collections::VecDeque;
@@ -191,7 +192,7 @@ impl Shell {
             std::fs::create_dir_all(&copy)?;
             let paths = self.changes.tree().export(&copy, overrides).await?;
             let lent = if usual.lent.paths.is_empty() {
-                Lent { from: usual.workspace.clone(), paths }
+                Lent { from: usual.workspace.clone(), paths, ..usual.lent.clone() }
             } else {
                 usual.lent.clone()
             };

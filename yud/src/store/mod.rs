@@ -16,6 +16,7 @@ mod pools;
 mod pruning;
 mod runs;
 mod sessions;
+mod shipments;
 mod snapshots;
 mod teams;
 mod transfers;
@@ -36,6 +37,7 @@ pub use knowledge::{KnowledgeBase, Passage, Reading};
 pub use messages::Speaker;
 pub use orders::Order;
 pub use pools::{BYTES_PER_TOKEN, LastRequest, StoredPool};
+pub use shipments::{Docket, Progress};
 pub use snapshots::{Change, FolderChange, Origin, TreeFile, TreeId, Version};
 pub use teams::Terms;
 pub use turns::OpenTurn;
@@ -48,6 +50,7 @@ const MIGRATIONS: &[M<'static>] = &[
     M::up(include_str!("migrations/04-memory.sql")),
     M::up(include_str!("migrations/05-knowledge.sql")),
     M::up(include_str!("migrations/06-teams.sql")),
+    M::up(include_str!("migrations/07-shipments.sql")),
 ];
 
 pub type Result<T> = std::result::Result<T, StoreError>;

@@ -33,19 +33,7 @@ impl Task {
         self.begin().await?;
         let mut error_repairs = 0;
         loop {
-            let answer = self.agent.answer().await?;
-            (result.summary, result.report) = (answer.text, answer.report.map(|report| report.to_string()));
-            let errors = self.desk.diagnostics.settled().await?;
-            // A server can be wrong, so it gets no repair that would at once end the run at its step limit.
-            let may_repair = error_repairs < MAX_ERROR_REPAIRS && self.agent.has_steps_left();
-            if let Some(errors) = errors.as_ref().filter(|_| may_repair) {
-                error_repairs += 1;
-                self.agent.nudge(format!(
-                    "The language server finds errors that your changes introduced:\n{errors}\n\n\
-                     Fix them. If the server is wrong, say so; do not suppress them."
-                ))?;
-                continue;
-            }
+            let errors = turn(&mut self.agent, &self.desk, &mut error_repairs, result).await?;
             let ended = match self.gate.judge(result).await? {
                 // Words that came while the check ran are heard too.
                 Ruling::Done(_) if !self.steering.close()? => continue,
@@ -97,5 +85,30 @@ impl Task {
             self.agent.begin(&briefing, &task)?;
         }
         Ok(())
+    }
+}
+
+/// Has the agent work until it answers and has mended the errors that language servers find. Returns those that remain.
+pub async fn turn(
+    agent: &mut Agent,
+    desk: &Desk,
+    error_repairs: &mut u32,
+    result: &mut RunResult,
+) -> Result<Option<String>, Stop> {
+    loop {
+        let answer = agent.answer().await?;
+        (result.summary, result.report) = (answer.text, answer.report.map(|report| report.to_string()));
+        // A server can be wrong, so it gets no repair that would at once end the run at its step limit.
+        let may_repair = *error_repairs < MAX_ERROR_REPAIRS && agent.has_steps_left();
+        match desk.diagnostics.settled().await? {
+            Some(errors) if may_repair => {
+                *error_repairs += 1;
+                agent.nudge(format!(
+                    "The language server finds errors that your changes introduced:\n{errors}\n\n\
+                     Fix them. If the server is wrong, say so; do not suppress them."
+                ))?;
+            }
+            errors => return Ok(errors.map(|errors| errors.to_string())),
+        }
     }
 }

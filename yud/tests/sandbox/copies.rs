@@ -17,8 +17,11 @@ fn project(machine: &mut Machine) {
 }
 
 fn lend(machine: &mut Machine, paths: &[&str]) {
-    machine.spec.lent =
-        Lent { from: machine.root.join("home/work"), paths: paths.iter().map(Into::into).collect() };
+    machine.spec.lent = Lent {
+        from: machine.root.join("home/work"),
+        paths: paths.iter().map(Into::into).collect(),
+        objects: None,
+    };
 }
 
 /// Opens a copy whose `src/a` says "copy".

@@ -4,7 +4,7 @@ use yu_proto::v1::{Check, RunResult};
 
 use super::steps;
 use crate::render::text::{self, Line};
-use crate::render::{table, theme, units};
+use crate::render::{shipment, table, theme, units};
 
 const LISTED: usize = 12;
 const INDENT: usize = 2;
@@ -20,6 +20,7 @@ pub fn summary(result: &RunResult, width: usize) -> Vec<Line> {
     let fields = vec![
         ("files", listed(&result.files)),
         ("check", result.check.iter().map(check).collect()),
+        ("shipped", result.shipment.as_deref().map(shipment::delivered).unwrap_or_default()),
         ("removed", listed(&tests.removed)),
         ("skipped", listed(&tests.skipped)),
         ("edited tests", listed(&tests.edited_files)),

@@ -105,6 +105,9 @@ pub(super) fn add(
     for dir in git_dirs.iter().filter(|dir| **dir != at) {
         survey.wish(dir, access.clone());
     }
+    if let Some(objects) = &spec.lent.objects {
+        survey.wish(objects, Source::ReadOnly);
+    }
     for loan in loans.iter().filter(|loan| loan.from.is_dir() && loan.is_wanted_in(root)) {
         survey.wish(at.join(&loan.path), Source::Lent(loan.from.clone()));
     }

@@ -13,7 +13,7 @@ mod watch;
 
 use std::collections::{BTreeSet, VecDeque};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use tokio::sync::{MappedMutexGuard, Mutex, MutexGuard, Notify};
@@ -60,7 +60,7 @@ impl Trees {
                 state: Mutex::default(),
                 turn_ended: Notify::new(),
                 in_background: parking_lot::Mutex::default(),
-                owner: OnceLock::new(),
+                owner: parking_lot::Mutex::default(),
                 mirroring: Mutex::default(),
             })
         });
@@ -77,6 +77,13 @@ impl Trees {
     pub fn forget(&self, root: &Path) -> store::Result<()> {
         self.recent.lock().retain(|tree| tree.workspace.root() != root);
         self.store.write(|tables| tables.forget_tree(root))
+    }
+
+    /// Ends the dedication of the tree at `root`, before its folder is made ready for another run.
+    pub fn disown(&self, root: &Path) {
+        if let Some(tree) = self.recent.lock().iter().find(|tree| tree.workspace.root() == root) {
+            *tree.owner.lock() = None;
+        }
     }
 
     /// Lets go of the trees that no run is in.
@@ -99,10 +106,10 @@ pub struct Tree {
     turn_ended: Notify,
     /// The runs that have started background jobs.
     pub(super) in_background: parking_lot::Mutex<BTreeSet<String>>,
-    /// The run that a worktree was made for.
-    owner: OnceLock<String>,
     /// Held by whoever brings the knowledge base in step with it.
     pub mirroring: Mutex<()>,
+    /// The run that a worktree was made for, or that has a shipment's checkout.
+    owner: parking_lot::Mutex<Option<String>>,
 }
 
 struct State {
@@ -131,7 +138,7 @@ impl Tree {
 
     /// From now on all that changes here is `run`'s, also between its commands and after its end.
     pub fn dedicate(&self, run: &str) {
-        self.owner.get_or_init(|| run.into());
+        *self.owner.lock() = Some(run.into());
     }
 
     /// Looks at every file, trusting no watcher, and returns the tree's fingerprint.
@@ -147,12 +154,12 @@ impl Tree {
                 if missed.iter().any(|change| !state.index.changed_since(&change.path, now)) {
                     state.index.stop_watching();
                 }
-                let owner = self.owner.get().map(String::as_str);
+                let owner = self.owner.lock().clone();
                 missed.retain(|change| {
                     owner.is_some()
                         || claim.is_some_and(|(_, since)| state.index.changed_since(&change.path, since))
                 });
-                let owner = claim.map(|(run, _)| run).or(owner).map(|run| (run, Origin::Call));
+                let owner = claim.map(|(run, _)| run).or(owner.as_deref()).map(|run| (run, Origin::Call));
                 self.record(&mut state.index, owner.as_slice(), &missed)?;
             }
             Ok(state.index.fingerprint())
@@ -273,7 +280,8 @@ impl Tree {
             turn.changes.extend(changes);
             return Ok(());
         }
-        if let Some(run) = self.owner.get() {
+        let owner = self.owner.lock().clone();
+        if let Some(run) = &owner {
             return self.record(&mut state.index, &[(run, Origin::Call)], &changes);
         }
         let suspects: Vec<_> = match state.turns.as_slice() {

@@ -1,0 +1,47 @@
+//! How shipments behave, and the repositories that they know by name.
+
+use std::num::NonZeroU32;
+
+use serde::{Deserialize, Serialize};
+
+use super::settings::{command, words};
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Shipping {
+    pub backend: String,
+    /// How many runs may react to one pull request before a person is called.
+    pub max_reactions: u32,
+    /// Between two looks at an open pull request.
+    pub poll_seconds: NonZeroU32,
+}
+
+impl Default for Shipping {
+    fn default() -> Self {
+        Self {
+            backend: "native".into(),
+            max_reactions: 5,
+            poll_seconds: const { NonZeroU32::new(60).unwrap() },
+        }
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Repo {
+    /// Or a path.
+    #[serde(deserialize_with = "words")]
+    pub url: String,
+    pub default_branch: Option<String>,
+    pub backend: Option<String>,
+    /// Outranks the command that the lock files imply. An empty one sets nothing up.
+    pub setup: Option<String>,
+    #[serde(default, deserialize_with = "command")]
+    pub check: Option<String>,
+    /// Patterns as in `.gitignore`, for what no shipment may change.
+    #[serde(default)]
+    pub protected: Vec<String>,
+    /// Whether a pull request that is approved and green is merged.
+    #[serde(default)]
+    pub auto_merge: bool,
+}

@@ -1,0 +1,180 @@
+//! Taking one run of a shipment to its result.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Instant;
+
+use yu_proto::Problem;
+use yu_proto::v1::{NoticeKind, Outcome, RunResult, ShipmentState, StopReason};
+
+use super::Leftovers;
+use crate::config::{self, Environment};
+use crate::deepseek::Endpoint;
+use crate::events::{Stop, elapsed_ms};
+use crate::exec::{Lent, Spec};
+use crate::runs::admit::Admission;
+use crate::runs::drive::{Driver, conclude};
+use crate::runs::submit::save_order;
+use crate::runs::{Runs, Slot, scratch};
+use crate::secrets;
+use crate::shell::Stage;
+use crate::ship::{self, Crew, Ship, Worker, target};
+use crate::store::{self, StoreError};
+use crate::task::Task;
+use crate::verify::Recipe;
+use crate::workspace::History;
+
+impl Runs {
+    /// `environment` is the client's whole one, which only the daemon's own git and the forge get.
+    pub(in crate::runs) fn drive_shipment(
+        self: &Arc<Self>,
+        slot: Slot,
+        admission: Admission,
+        environment: Environment,
+    ) {
+        let driver = Driver { services: Arc::clone(&self.services), admission, slot: slot.clone() };
+        self.spawn(slot, driver.ship(environment));
+    }
+}
+
+impl Driver {
+    async fn ship(mut self, environment: Environment) -> store::Result<()> {
+        let (started, mut result) = (Instant::now(), RunResult::default());
+        let ended = match self.board(&environment) {
+            Ok(mut ship) => {
+                let ended = self.advance(&mut ship, &mut result).await;
+                ship.mirror.close().await;
+                self.put_away(&mut ship, &ended)?;
+                ship.report(&mut result);
+                ended
+            }
+            Err(problem) => Err(problem.into()),
+        };
+        result.elapsed_ms = elapsed_ms(started);
+        conclude(&self.slot.log, ended, result)
+    }
+
+    fn board(&self, environment: &Environment) -> Result<Ship, Problem> {
+        let (services, settings) = (&self.services, &self.admission.settings);
+        let docket = services.store.read(|tables| tables.docket(&self.slot.session))?;
+        let docket = docket.ok_or_else(|| StoreError::Damaged("the run has no shipment".into()))?;
+        let (name, url) = (&docket.progress.repo_name, &docket.shipment.repo);
+        let name = if settings.repos.contains_key(name) { name } else { url };
+        let repo = target::find_repo(name, settings, Path::new("/"), environment.home())?;
+        let mut secrets = secrets::own_values(environment);
+        secrets.extend(config::api_key(&services.paths, environment)?);
+        Ok(Ship {
+            log: Arc::clone(&self.slot.log),
+            mirror: services.yard.mirror(url, environment, None),
+            protected: target::protected_paths(&repo)?,
+            docket,
+            repo,
+            secrets,
+        })
+    }
+
+    async fn advance(&mut self, ship: &mut Ship, result: &mut RunResult) -> Result<Outcome, Stop> {
+        if ship::needs_worker(&ship.docket.shipment) {
+            let outcome = self.produce(ship, result).await?;
+            if ship.state() != ShipmentState::Scanning {
+                return Ok(outcome);
+            }
+        }
+        result.clone_from(&ship.docket.verdict);
+        self.unless_halted(ship.deliver()).await?;
+        Ok(result.outcome())
+    }
+
+    /// From wherever the work stands to its commit.
+    async fn produce(&mut self, ship: &mut Ship, result: &mut RunResult) -> Result<Outcome, Stop> {
+        let endpoint = self.endpoint()?;
+        self.admission
+            .warnings
+            .iter()
+            .try_for_each(|warning| self.slot.log.notice(NoticeKind::Warning, warning))?;
+        self.unless_halted(self.wait_for_off_peak()).await?;
+        let is_fresh = ship.state() == ShipmentState::Provisioning;
+        if is_fresh {
+            self.services.trees.disown(&ship.checkout().root);
+            self.unless_halted(ship.check_out()).await?;
+        }
+        let root = ship.checkout().root;
+        if !root.is_dir() {
+            return Err(Stop::new(
+                StopReason::Shipping,
+                "the shipment's checkout is gone",
+                "Ship the task again.",
+            ));
+        }
+        self.admission.workspace = self.admission.project.moved(&root, root.clone());
+        let lent = Lent { objects: Some(ship.mirror.objects()), ..Lent::default() };
+        let stage = Arc::new(Stage::new(Spec { lent, ..self.spec() }, None));
+
+        let worked = async {
+            if is_fresh {
+                self.unless_halted(ship.set_up(&stage)).await?;
+            }
+            let is_untouched = is_fresh || self.history()?.0.is_empty();
+            self.fix_check(is_untouched)?;
+            let adoption = self.adopt_files(is_untouched);
+            let mut crew = self.crew(&endpoint, Arc::clone(&stage)).await?;
+            let adopted = tokio::spawn(adoption);
+            let ended = self.unless_halted(ship.work(&mut crew, result)).await;
+            adopted.await.map_err(|error| Problem::internal(error.to_string()))??;
+            Ok::<_, Stop>((crew, ended))
+        };
+        let worked = worked.await;
+        scratch::strike(&stage).await;
+        let (crew, ended) = worked?;
+        crew.desk.changes.settle().await?;
+        let outcome = crew.gate.confirm(ended?, result).await?;
+        self.unless_halted(ship.commit(outcome, &self.history()?, result)).await
+    }
+
+    async fn crew(&mut self, endpoint: &Endpoint, stage: Arc<Stage>) -> Result<Crew, Stop> {
+        let agent_type = self.agent_type(endpoint).await?;
+        let Task { agent, gate, desk, steering, .. } = self.task(agent_type, endpoint, stage)?;
+        Ok(Crew { worker: Worker::Native { agent, error_repairs: 0 }, gate, desk, steering })
+    }
+
+    /// The check is the one that the checkout implied before the run changed it, unless the user gives one.
+    fn fix_check(&mut self, is_untouched: bool) -> store::Result<()> {
+        let Admission { workspace, settings, environment, recipe, .. } = &mut self.admission;
+        if is_untouched || recipe.as_ref().is_some_and(Recipe::is_given) {
+            *recipe = Recipe::choose(workspace, settings, environment);
+        }
+        self.services.store.write(|tables| save_order(tables, self.slot.log.run(), &self.admission))
+    }
+
+    /// Makes all that changes in the checkout the run's, from its starting files on.
+    /// The look at those goes on while the model thinks about its first step.
+    fn adopt_files(&self, is_untouched: bool) -> impl Future<Output = store::Result<()>> + use<> {
+        let (tree, run) =
+            (self.services.trees.get(&self.admission.workspace), self.slot.log.run().to_owned());
+        if !is_untouched {
+            tree.dedicate(&run);
+        }
+        async move { tree.survey(None).await.map(|_| tree.dedicate(&run)) }
+    }
+
+    /// Frees the checkout, unless it holds work that is not pushed or its run is about to go on.
+    fn put_away(&self, ship: &mut Ship, ended: &Result<Outcome, Stop>) -> store::Result<()> {
+        let is_parked = ended
+            .as_ref()
+            .is_err_and(|stop| matches!(stop.reason, StopReason::Interrupted | StopReason::Outage));
+        match ship.state() {
+            ShipmentState::Provisioning | ShipmentState::Working
+                if !is_parked && self.history()?.files().is_empty() =>
+            {
+                ship.docket.shipment.set_state(ShipmentState::Provisioning);
+            }
+            ShipmentState::Opening | ShipmentState::Open | ShipmentState::Pushed | ShipmentState::Empty => {}
+            _ => return Ok(()),
+        }
+        self.services.release_checkout(&mut ship.docket, Leftovers::Keep)
+    }
+
+    fn history(&self) -> store::Result<History> {
+        self.services.store.read(|tables| tables.changes(self.slot.log.run())).map(History)
+    }
+}

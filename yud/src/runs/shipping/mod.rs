@@ -1,0 +1,130 @@
+//! Shipments as runs: starting, showing, unblocking and giving up.
+
+mod drive;
+mod submit;
+
+use std::sync::Arc;
+
+use yu_proto::Problem;
+use yu_proto::v1::{AllowRequest, ListShipmentsRequest, ListShipmentsResponse, Run, Shipment, ShipmentState};
+
+use super::{Runs, Services};
+use crate::ship::Checkout;
+use crate::store::{self, Docket};
+
+const DEFAULT_PAGE: u32 = 50;
+const MAX_PAGE: u32 = 500;
+
+impl Runs {
+    pub fn shipment(&self, name: &str) -> Result<Shipment, Problem> {
+        Ok(self.docket(name)?.shipment)
+    }
+
+    pub fn shipments(&self, request: &ListShipmentsRequest) -> Result<ListShipmentsResponse, Problem> {
+        let size = if request.page_size == 0 { DEFAULT_PAGE } else { request.page_size.min(MAX_PAGE) };
+        let before = match request.page_token.as_str() {
+            "" => i64::MAX,
+            token => {
+                token.parse().map_err(|_| Problem::invalid("the page token is not one of this list's"))?
+            }
+        };
+        let mut page = self.services.store.read(|tables| tables.shipments(request.all, before, size + 1))?;
+        let has_more = page.len() > size as usize;
+        page.truncate(size as usize);
+        Ok(ListShipmentsResponse {
+            next_page_token: page
+                .last()
+                .filter(|_| has_more)
+                .map(|(number, _)| number.to_string())
+                .unwrap_or_default(),
+            shipments: page.into_iter().map(|(_, shipment)| shipment).collect(),
+        })
+    }
+
+    pub async fn allow(&self, request: AllowRequest) -> Result<Shipment, Problem> {
+        let _none_resumes = self.resuming.lock().await;
+        let mut docket = self.idle_docket(&request.run)?;
+        let Docket { shipment, progress, .. } = &mut docket;
+        for id in request.obstacles {
+            if !shipment.obstacles.iter().any(|obstacle| obstacle.id == id) && !progress.allowed.contains(&id)
+            {
+                return Err(Problem::not_found(format!("nothing with the id `{id}` blocks that shipment"))
+                    .hint(format!("`yuctl ship status {}` lists what does.", request.run)));
+            }
+            progress.allowed.insert(id);
+        }
+        shipment.obstacles.retain(|obstacle| !progress.allowed.contains(&obstacle.id));
+        shipment.allow_unverified |= request.unverified;
+        self.services.store.write(|tables| tables.save_docket(&docket))?;
+        Ok(docket.shipment)
+    }
+
+    pub async fn abandon(self: &Arc<Self>, name: &str) -> Result<Shipment, Problem> {
+        let _none_resumes = self.resuming.lock().await;
+        self.cancel(&self.shipment(name)?.run).await?;
+        let mut docket = self.docket(name)?;
+        if !docket.shipment.state().is_final() {
+            docket.shipment.set_state(ShipmentState::Abandoned);
+            self.services.release_checkout(&mut docket, Leftovers::Delete)?;
+        }
+        Ok(docket.shipment)
+    }
+
+    /// The shipment that `run` belongs to, if it belongs to one.
+    pub(super) fn shipment_of(&self, run: &Run) -> store::Result<Option<Shipment>> {
+        Ok(self.services.store.read(|tables| tables.docket(&run.session))?.map(|docket| docket.shipment))
+    }
+
+    fn docket(&self, name: &str) -> Result<Docket, Problem> {
+        let run = self.find(name)?;
+        self.services.store.read(|tables| tables.docket(&run.session))?.ok_or_else(|| {
+            Problem::invalid(format!("run {} is no shipment", run.run))
+                .hint("`yuctl ship list --all` lists them.")
+        })
+    }
+
+    fn idle_docket(&self, name: &str) -> Result<Docket, Problem> {
+        let docket = self.docket(name)?;
+        let run = &docket.shipment.run;
+        if self.is_active(run) {
+            let hint = format!("Wait for it, or end it with `yuctl cancel {run}`.");
+            return Err(Problem::invalid(format!("run {run} is still active")).hint(hint));
+        }
+        Ok(docket)
+    }
+}
+
+/// Refuses to resume a run that its shipment has left behind.
+pub(super) fn expect_current(shipment: &Shipment, run: &Run) -> Result<(), Problem> {
+    let why = match shipment.state() {
+        ShipmentState::Merged | ShipmentState::Closed => "its pull request is no longer open".into(),
+        ShipmentState::Abandoned => "its shipment was abandoned".into(),
+        _ if shipment.run != run.run => format!("its shipment has gone on with run {}", shipment.run),
+        _ => return Ok(()),
+    };
+    Err(Problem::invalid(format!("run {} cannot be resumed: {why}", run.run))
+        .hint(format!("`yuctl diff {}` still shows its changes.", run.run)))
+}
+
+enum Leftovers {
+    /// The next shipment cleans them away.
+    Keep,
+    Delete,
+}
+
+impl Services {
+    /// Saves the docket, and lets other shipments have its checkout.
+    fn release_checkout(&self, docket: &mut Docket, leftovers: Leftovers) -> store::Result<()> {
+        self.store.write(|tables| tables.save_docket(docket))?;
+        let folder = std::mem::take(&mut docket.shipment.checkout);
+        if folder.is_empty() {
+            return Ok(());
+        }
+        let checkout = Checkout::at(folder);
+        self.trees.disown(&checkout.root);
+        if matches!(leftovers, Leftovers::Delete) || !checkout.is_worth_keeping() {
+            checkout.delete();
+        }
+        self.store.write(|tables| tables.save_docket(docket))
+    }
+}

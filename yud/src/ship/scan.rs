@@ -1,0 +1,140 @@
+//! Looking through all that a push would publish: every new commit, its message, and the pull request's text.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use bstr::ByteSlice;
+use git2::{Commit, DiffFindOptions, FileMode, Repository};
+use sha2::{Digest, Sha256};
+use tokio::task::block_in_place;
+use yu_proto::v1::{Obstacle, ShipmentState};
+
+use super::git::failure;
+use super::mirror::id;
+use super::{Ship, blocked};
+use crate::events::Stop;
+use crate::secrets::{self, Finding};
+
+/// One mended, the next shows: a dump of keys must not make a result of megabytes.
+const MAX_OBSTACLES: usize = 100;
+
+impl Ship {
+    pub(super) fn scan(&mut self) -> Result<(), Stop> {
+        let mut obstacles = block_in_place(|| self.in_commits())?;
+        let (shipment, progress) = (&self.docket.shipment, &self.docket.progress);
+        if !shipment.no_pr && shipment.pull_request == 0 {
+            obstacles.extend(self.secrets_in("the pull request's title", &shipment.title));
+            obstacles.extend(self.secrets_in("the pull request's text", &progress.description));
+        }
+        let mut seen = HashSet::new();
+        obstacles.retain(|it| !progress.allowed.contains(&it.id) && seen.insert(it.id.clone()));
+        obstacles.truncate(MAX_OBSTACLES);
+        let lines: Vec<_> = obstacles.iter().map(ToString::to_string).collect();
+        self.docket.shipment.obstacles = obstacles;
+        if lines.is_empty() {
+            return Ok(self.enter(ShipmentState::Pushing)?);
+        }
+        self.enter(ShipmentState::Blocked)?;
+        let hint = format!(
+            "`yuctl resume RUN` has the agent mend that. To let one through, first run `yuctl ship allow {} ID`.",
+            self.log.run()
+        );
+        Err(blocked(format!("the push is blocked by:\n{}", lines.join("\n")), hint))
+    }
+
+    /// Those of `paths` that are protected, and that the user has not allowed.
+    pub(super) fn trespasses(&self, paths: Vec<PathBuf>) -> Vec<String> {
+        let obstacles = paths.iter().filter_map(|path| self.trespass(path));
+        obstacles.filter(|it| !self.docket.progress.allowed.contains(&it.id)).map(|it| it.file).collect()
+    }
+
+    fn trespass(&self, path: &Path) -> Option<Obstacle> {
+        self.protected
+            .matched_path_or_any_parents(path, false)
+            .is_ignore()
+            .then(|| about_file(path, "protected-path"))
+    }
+
+    fn secrets_in(&self, name: &str, text: impl AsRef<[u8]>) -> impl Iterator<Item = Obstacle> {
+        secrets::scan(name, text, &self.secrets).into_iter().map(
+            |Finding { path, line, rule, masked, fingerprint }| {
+                let line = u32::try_from(line).unwrap_or(u32::MAX);
+                Obstacle {
+                    id: fingerprint,
+                    file: path,
+                    line,
+                    rule: rule.into(),
+                    value: masked,
+                    commit: String::new(),
+                }
+            },
+        )
+    }
+
+    fn in_commits(&self) -> Result<Vec<Obstacle>, Stop> {
+        let (repository, progress) = (self.mirror.open()?, &self.docket.progress);
+        let (mut obstacles, last) = (Vec::new(), id(&progress.commit)?);
+        let mut commits = repository.revwalk().map_err(failure)?;
+        commits.push(last).map_err(failure)?;
+        for published in self.mirror.tip(&self.docket.shipment.base)?.iter().chain([&progress.tip]) {
+            commits.hide(id(published)?).map_err(failure)?;
+        }
+        for commit in commits {
+            let commit = commit.and_then(|id| repository.find_commit(id)).map_err(failure)?;
+            let is_agents = commit.id() != last || progress.agents_head.as_ref() == Some(&progress.commit);
+            let name = if is_agents { commit.id().to_string() } else { String::new() };
+            let found = self.in_commit(&repository, &commit).map_err(failure)?;
+            obstacles.extend(found.into_iter().map(|it| Obstacle { commit: name.clone(), ..it }));
+        }
+        let last = repository.find_commit(last).map_err(failure)?;
+        let has_markers = |path: &&Path| {
+            content(&repository, &last, path).lines().any(|line| line.starts_with(b"<<<<<<< "))
+        };
+        let unresolved = progress.conflicts.iter().map(Path::new).filter(has_markers);
+        Ok(obstacles.into_iter().chain(unresolved.map(|path| about_file(path, "conflict-marker"))).collect())
+    }
+
+    /// What a commit brings that none of its parents had. Whole files are scanned, since a key has many lines.
+    fn in_commit(&self, repository: &Repository, commit: &Commit) -> Result<Vec<Obstacle>, git2::Error> {
+        let mut obstacles: Vec<_> = self.secrets_in("the commit message", commit.message_bytes()).collect();
+        obstacles.extend(self.secrets_in("the commit's header", commit.raw_header_bytes()));
+        let parents: Vec<_> = commit.parents().collect();
+        let before = parents.first().map(Commit::tree).transpose()?;
+        let mut diff = repository.diff_tree_to_tree(before.as_ref(), Some(&commit.tree()?), None)?;
+        diff.find_similar(Some(DiffFindOptions::new().renames(true)))?;
+        for delta in diff.deltas() {
+            let Some((old, new)) = delta.old_file().path().zip(delta.new_file().path()) else { continue };
+            let entry = |commit: &Commit| Some(commit.tree().ok()?.get_path(new).ok()?.id());
+            if parents.iter().skip(1).any(|merged| entry(merged) == entry(commit)) {
+                continue;
+            }
+            obstacles.extend([old, new].into_iter().filter_map(|path| self.trespass(path)));
+            let name = new.to_string_lossy();
+            let mut found = Vec::new();
+            if delta.new_file().exists() && delta.new_file().mode() != FileMode::Commit {
+                found.extend(self.secrets_in(&name, repository.find_blob(delta.new_file().id())?.content()));
+            }
+            for parent in &parents {
+                if !found.is_empty() {
+                    let known: HashSet<_> =
+                        self.secrets_in(&name, content(repository, parent, old)).map(|it| it.id).collect();
+                    found.retain(|it| !known.contains(&it.id));
+                }
+            }
+            obstacles.extend(found);
+        }
+        Ok(obstacles)
+    }
+}
+
+/// Empty if the commit has no such file.
+fn content(repository: &Repository, commit: &Commit, path: &Path) -> Vec<u8> {
+    let blob = commit.tree().and_then(|tree| repository.find_blob(tree.get_path(path)?.id()));
+    blob.map(|blob| blob.content().into()).unwrap_or_default()
+}
+
+fn about_file(path: &Path, rule: &str) -> Obstacle {
+    let file = path.to_string_lossy().into_owned();
+    let id = format!("{:.16x}", Sha256::digest(format!("{rule}\0{file}")));
+    Obstacle { id, file, rule: rule.into(), ..Obstacle::default() }
+}

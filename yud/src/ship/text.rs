@@ -1,0 +1,117 @@
+//! What a shipment writes for people, and how it quotes what others wrote.
+
+use std::fmt::Write;
+
+use pulldown_cmark::{Event, Parser, Tag, TagEnd};
+use yu_proto::v1::{Outcome, RunResult, Shipment, Usage};
+
+const MAX_TITLE_CHARS: usize = 72;
+/// GitHub refuses a text of more than 65,536 characters.
+const MAX_SUMMARY_BYTES: usize = 20_000;
+const LISTED_FILES: usize = 50;
+/// Invisible, and keeps a forge from taking `@name` for a mention or `#1` for an issue to close.
+const JOINER: &str = "\u{2060}";
+
+/// The first line, cut between two words if it is long.
+pub fn title(task: &str) -> String {
+    let line = task.trim().lines().next().unwrap_or_default().trim_start_matches(['#', ' ']);
+    let line = line.replace(char::is_control, " ");
+    match line.char_indices().nth(MAX_TITLE_CHARS) {
+        Some((end, _)) => {
+            format!("{}…", line[..end].rsplit_once(' ').map_or(&line[..end], |(words, _)| words))
+        }
+        None if line.is_empty() => "Change by yu".into(),
+        None => line,
+    }
+}
+
+/// Encloses `text` so that nothing in it can end the enclosure.
+pub fn fenced(text: &str) -> String {
+    let fence = "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
+    format!("{fence}\n{}\n{fence}", text.trim_end())
+}
+
+/// The pull request's text: the change, its check and its cost.
+pub fn description(shipment: &Shipment, result: &RunResult) -> String {
+    let summary = &result.summary[..result.summary.floor_char_boundary(MAX_SUMMARY_BYTES)];
+    let mut text: String = inert(summary).lines().flat_map(|line| ["> ", line, "\n"]).collect();
+    let mut files = result.files.iter().take(LISTED_FILES).cloned().collect::<Vec<_>>();
+    files.extend(
+        result.files.len().checked_sub(LISTED_FILES + 1).map(|more| format!("and {} more", more + 1)),
+    );
+    let _ = write!(text, "\n**Files**\n\n{}\n\n", fenced(&files.join("\n")));
+    let _ = match (&result.check, result.outcome()) {
+        (Some(check), Outcome::Verified) => {
+            write!(
+                text,
+                "**Verified**: this check passed on exactly these files.\n\n{}",
+                fenced(&check.command)
+            )
+        }
+        _ => write!(text, "**Not verified**\n\n{}", fenced(&result.cause)),
+    };
+    let Usage { hit, miss, output, usd } = result.usage.unwrap_or_default();
+    let _ = write!(
+        text,
+        "\n\n**Cost**: ${usd:.4}, for {} input tokens ({hit} cached) and {output} output tokens. \
+         Written by `{}` in yu's run `{}`.\n",
+        hit + miss,
+        shipment.backend,
+        shipment.run
+    );
+    if shipment.issue != 0 {
+        let _ = write!(text, "\nCloses #{}\n", shipment.issue);
+    }
+    text
+}
+
+/// A model's Markdown, without the power to mention people, close issues, load images or hide text.
+fn inert(markdown: &str) -> String {
+    let (mut text, mut copied, mut in_code) = (String::new(), 0, false);
+    for (event, range) in Parser::new(markdown).into_offset_iter() {
+        let (end, replacement) = match event {
+            Event::Start(Tag::CodeBlock(_)) | Event::End(TagEnd::CodeBlock) => {
+                in_code = !in_code;
+                continue;
+            }
+            Event::Start(Tag::Image { .. }) => (range.start + 1, format!("!{JOINER}")),
+            Event::Text(_) | Event::Html(_) | Event::InlineHtml(_) if !in_code => {
+                let joined = |text: String, mark: &&str| text.replace(mark, &format!("{mark}{JOINER}"));
+                let source = markdown[range.clone()].to_owned();
+                (range.end, ["@", "#", "<", "!", "&", "GH-", "/issues/"].iter().fold(source, joined))
+            }
+            _ => continue,
+        };
+        if range.start >= copied {
+            text.extend([&markdown[copied..range.start], &replacement]);
+            copied = end;
+        }
+    }
+    text + &markdown[copied..]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_title_is_the_first_line_cut_between_words() {
+        assert_eq!(title("\n# Fix the parser\n\nDetails."), "Fix the parser");
+        assert_eq!(title(&"word ".repeat(20)), format!("{}word…", "word ".repeat(13)));
+        assert_eq!(title(&"字".repeat(80)), format!("{}…", "字".repeat(72)));
+    }
+
+    #[test]
+    fn quoted_text_cannot_end_its_fence() {
+        assert_eq!(fenced("a\n```\nb\n"), "````\na\n```\nb\n````");
+    }
+
+    #[test]
+    fn a_summary_keeps_its_form_and_its_code_but_has_no_effects() {
+        let summary = "# Done\n\n**Fixes** #1 for @all ![x](u) <!-- `@Test`\n\n```\n#include <a>\n```";
+        assert_eq!(
+            inert(summary).replace(JOINER, "·"),
+            "# Done\n\n**Fixes** #·1 for @·all !·[x](u) <·!·-- `@Test`\n\n```\n#include <a>\n```"
+        );
+    }
+}

@@ -69,6 +69,11 @@ impl Paths {
         self.config.join("api-key")
     }
 
+    /// Holds the token that `yuctl login --forge` saved for a host, and nothing else.
+    pub fn saved_token(&self, host: &str) -> PathBuf {
+        self.config.join(format!("forge-token-{host}"))
+    }
+
     pub fn database(&self) -> PathBuf {
         self.state.join("yu.db")
     }

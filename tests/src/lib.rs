@@ -5,6 +5,7 @@
 
 pub mod cast;
 pub mod fake;
+pub mod github;
 pub mod scene;
 
 use std::time::Duration;

@@ -129,6 +129,15 @@ fn login_saves_the_trimmed_key_for_the_user_alone() {
 }
 
 #[test]
+fn a_forges_token_is_saved_for_its_host_alone() {
+    let home = Home::new();
+    assert_eq!(home.yuctl(&["login", "--forge", "https://Git.test:3000/ada/app"], b"token\n").code, 0);
+    assert_eq!(fs::read_to_string(home.paths().saved_token("git.test:3000")).unwrap(), "token");
+    assert!(!home.paths().saved_key().exists());
+    assert_eq!(home.yuctl(&["login", "--forge", "/etc"], b"token").code, 2);
+}
+
+#[test]
 fn a_bad_key_is_neither_saved_nor_shown() {
     let home = Home::new();
     assert_eq!(home.yuctl(&["login"], b"sk-good").code, 0);

@@ -16,6 +16,7 @@ mod agent;
 
 mod code;
 mod context;
+pub mod forge;
 mod knowledge;
 mod mcp;
 mod memory;

@@ -120,8 +120,8 @@ pub enum Command {
     Stats(stats::Stats),
     /// List the cached prefixes that each project's sessions start from
     Pools,
-    /// Save your DeepSeek API key, typed or read from standard input
-    Login,
+    /// Save your DeepSeek API key or a forge's token, typed or read from standard input
+    Login(login::Login),
     /// Show each setting that applies here, and where it came from
     Config,
     /// Check the settings, the key, the API and this machine
@@ -174,7 +174,7 @@ impl Command {
             Self::Web(web) => web.execute(console).await,
             Self::Stats(stats) => stats.execute(console).await,
             Self::Pools => pools::execute(console).await,
-            Self::Login => login::execute(console),
+            Self::Login(login) => login.execute(console),
             Self::Config => config::execute(console).await,
             Self::Doctor => doctor::execute(console).await,
             Self::Service(service) => service.execute(console).await,

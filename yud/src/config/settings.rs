@@ -62,6 +62,7 @@ pub struct Settings {
     pub ship: Shipping,
     /// The repositories that `yuctl ship` knows by name.
     pub repos: BTreeMap<String, Repo>,
+    pub forges: super::Forges,
     pub api: Patience,
     pub prices: Prices,
     #[serde(skip)]
@@ -105,6 +106,7 @@ impl Default for Settings {
             ship: Shipping::default(),
             repos: BTreeMap::new(),
             given: Given::default(),
+            forges: super::Forges::default(),
             api: Patience::default(),
             prices: Prices::default(),
         }

@@ -62,6 +62,13 @@ impl Route {
         Ok(Self { proxy, roots: tls.then(|| Roots::of(environment)) })
     }
 
+    /// A client for a service other than the model's.
+    pub async fn connect(self) -> Result<reqwest::Client, Problem> {
+        let opened = tokio::task::spawn_blocking(move || self.open()).await;
+        let opened = opened.map_err(|error| Problem::internal(error.to_string()))?;
+        opened.map_err(|error| Problem::invalid(error.to_string()).hint(error.hint()))
+    }
+
     /// Blocks while it reads certificates.
     pub fn open(&self) -> Result<reqwest::Client, ApiError> {
         self.builder()?.build().map_err(cannot_connect)
@@ -97,7 +104,7 @@ fn cannot_connect(error: impl ToString) -> ApiError {
     ApiError::Unreachable { attempts: 1, cause: error.to_string() }
 }
 
-fn is_loopback(url: &Url) -> bool {
+pub fn is_loopback(url: &Url) -> bool {
     let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
     match host.parse::<IpAddr>() {
         Ok(address) => address.to_canonical().is_loopback() || address.is_unspecified(),

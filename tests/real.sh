@@ -10,12 +10,14 @@ set -euo pipefail
 tools=${YU_TEST_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/yu-test-tools}
 from_conda=(go-nocgo=1.26 gopls=0.20 rust-src=1.95 shellcheck uv)
 from_npm=(pyright@1.1.414 typescript@5.9.3 typescript-language-server@5.1.2)
+# These bring a Node.js of their own, so only the editors' tests have them on PATH.
+for_editors=(code-server=4.114 nodejs=22 nvim=0.12 lua-language-server=3.17 selene=0.29 stylua=2.5)
 
 need() {
     "${@:2}" >/dev/null 2>&1 || { echo "tests/real.sh needs $1; install it and try again." >&2; exit 1; }
 }
 
-# Runs an installer, unless the same one has already filled the folder.
+# Runs an installer, which may read $folder, unless the same one has already filled that folder.
 once() {
     local folder=$tools/$1 command=${*:2}
     [[ -f $folder/installed && $(<"$folder/installed") == "$command" ]] && return
@@ -26,7 +28,7 @@ once() {
 
 conda_install() {
     need "micromamba, to get ${*} from conda-forge" micromamba --version
-    micromamba create --quiet --yes --prefix "$tools/conda" --override-channels --channel conda-forge "$@"
+    micromamba create --quiet --yes --prefix "$folder" --override-channels --channel conda-forge "$@"
 }
 
 debian_install() {
@@ -46,6 +48,7 @@ install() {
     need "Python with venv" python3 -c 'import ensurepip, venv'
     need "Node.js with npm" npm --version
     once conda conda_install "${from_conda[@]}"
+    once editors conda_install "${for_editors[@]}"
     once npm npm install --silent --global --prefix "$tools/npm" "${from_npm[@]}"
     peers=$(dirname "$0")/tests/real/clients
     [[ $peers/node_modules -nt $peers/package.json ]] ||
@@ -61,6 +64,7 @@ install() {
 mkdir -p "$tools"
 { flock 9; install; } 9>"$tools/lock"
 export PATH=$tools/rust/bin:$tools/npm/bin:$tools/conda/bin:$PATH
+export YU_TEST_EDITORS=$tools/editors/bin
 export RUST_SRC_PATH=$tools/conda/lib/rustlib/src/rust/library
 
 [[ ${1-} == --exec ]] && exec "${@:2}"

@@ -32,9 +32,13 @@ impl Request {
         self.news().pop().unwrap()
     }
 
+    /// What a user's message says, and nothing for any other.
+    pub fn user_text(message: &Value) -> Option<&str> {
+        text_of(message).filter(|_| message["role"] == "user")
+    }
+
     pub(super) fn user_said(&self, text: &str) -> bool {
-        let from_user = self.messages().iter().filter(|message| message["role"] == "user");
-        from_user.filter_map(text_of).any(|said| said.contains(text))
+        self.messages().iter().filter_map(Self::user_text).any(|said| said.contains(text))
     }
 }
 

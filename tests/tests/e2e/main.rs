@@ -24,6 +24,7 @@ mod mcp;
 mod mcp_serve;
 mod memory;
 mod money;
+mod overview;
 mod pictures;
 mod profile;
 mod recovery;

@@ -5,6 +5,7 @@
 mod browser;
 mod container;
 mod disk;
+mod editors;
 mod gate;
 mod language_servers;
 mod mcp;

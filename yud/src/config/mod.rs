@@ -22,7 +22,6 @@ pub use effective::{effective, without_secrets};
 pub use effort::Effort;
 pub use environment::{Environment, looks_secret, time_zone};
 pub use file::{api_key, front_matter, key_origin, text};
-pub use file::{api_key, key_origin, text};
 pub use forges::{ForgeKind, ForgeSettings, Forges, WebAddress};
 pub use language_servers::{LanguageServer, LanguageServers};
 pub use mcp::{MCP_FILE, Mcp, McpFile};

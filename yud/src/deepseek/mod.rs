@@ -32,7 +32,6 @@ pub use flaw::Flaw;
 pub use message::{Call, Message, Transcript};
 pub use picture::{Picture, weight};
 pub use request::{Request, larger_budget};
-pub use route::Route;
 pub use route::{Route, is_loopback};
 pub use web::{Address, Query, Web};
 

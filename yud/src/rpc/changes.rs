@@ -5,7 +5,10 @@ use tokio::task::block_in_place;
 use tonic::{Request, Response, Status};
 use yu_proto::Problem;
 use yu_proto::v1::change_service_server::ChangeService;
-use yu_proto::v1::{ApplyRequest, ApplyResponse, DiffRequest, DiffResponse, UndoRequest, UndoResponse};
+use yu_proto::v1::{
+    ApplyRequest, ApplyResponse, DiffRequest, DiffResponse, ReadFileRequest, ReadFileResponse, UndoRequest,
+    UndoResponse,
+};
 
 use super::Reply;
 use crate::runs::Runs;
@@ -18,12 +21,19 @@ pub struct Service(pub Arc<Runs>);
 #[tonic::async_trait]
 impl ChangeService for Service {
     type DiffStream = BoxStream<'static, Result<DiffResponse, Status>>;
+    type ReadFileStream = BoxStream<'static, Result<ReadFileResponse, Status>>;
 
     async fn diff(&self, request: Request<DiffRequest>) -> Reply<Self::DiffStream> {
         let mut pieces = self.0.diff(request.into_inner()).await?.flat_map(pieces);
         Ok(Response::new(Box::pin(stream::iter(std::iter::from_fn(move || {
             block_in_place(|| pieces.next())
         })))))
+    }
+
+    async fn read_file(&self, request: Request<ReadFileRequest>) -> Reply<Self::ReadFileStream> {
+        let content = self.0.read_changed_file(request.get_ref()).await?;
+        let pieces = content.chunks(PIECE_BYTES).map(|piece| Ok(ReadFileResponse { content: piece.into() }));
+        Ok(Response::new(Box::pin(stream::iter(pieces.collect::<Vec<_>>()))))
     }
 
     async fn undo(&self, request: Request<UndoRequest>) -> Reply<UndoResponse> {

@@ -6,6 +6,7 @@ mod daemon;
 mod knowledge;
 mod mcp;
 mod memory;
+mod overview;
 mod profile;
 mod runs;
 mod sessions;
@@ -28,6 +29,7 @@ use yu_proto::v1::daemon_service_server::DaemonServiceServer;
 use yu_proto::v1::knowledge_service_server::KnowledgeServiceServer;
 use yu_proto::v1::mcp_service_server::McpServiceServer;
 use yu_proto::v1::memory_service_server::MemoryServiceServer;
+use yu_proto::v1::overview_service_server::OverviewServiceServer;
 use yu_proto::v1::profile_service_server::ProfileServiceServer;
 use yu_proto::v1::run_service_server::RunServiceServer;
 use yu_proto::v1::session_service_server::SessionServiceServer;
@@ -53,6 +55,7 @@ pub async fn serve(listener: UnixListener, paths: &Paths, runs: Arc<Runs>) -> an
         .add_service(ProfileServiceServer::new(profile::Service(Arc::clone(&runs))))
         .add_service(WebServiceServer::new(web::Service(Arc::clone(&runs))))
         .add_service(KnowledgeServiceServer::new(knowledge::Service(Arc::clone(&runs))))
+        .add_service(OverviewServiceServer::new(overview::Service(Arc::clone(&runs))))
         .add_service(SessionServiceServer::new(sessions::Service(Arc::clone(&runs))))
         .add_service(
             ShipServiceServer::new(ship::Service(Arc::clone(&runs)))

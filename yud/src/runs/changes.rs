@@ -1,18 +1,19 @@
 //! Showing, undoing and applying what a run did to files.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use tokio::task::block_in_place;
 use yu_proto::Problem;
 use yu_proto::v1::event::Kind;
-use yu_proto::v1::{DiffRequest, Event, Run, RunKind, RunState, Started};
+use yu_proto::v1::{DiffRequest, Event, ReadFileRequest, Run, RunKind, RunState, Started};
 
 use super::retention::KEPT_DAYS;
 use super::transfer::Transfer;
 use super::{Runs, Services};
-use crate::store;
+use crate::store::{self, Change};
 use crate::team::phases::unapplied_parts;
-use crate::workspace::patch::{Binaries, FilePatch};
+use crate::workspace::patch::{self, Binaries, FilePatch};
 use crate::workspace::{History, Tree, Workspace};
 
 impl Runs {
@@ -21,7 +22,28 @@ impl Runs {
         &self,
         request: DiffRequest,
     ) -> Result<impl Iterator<Item = Result<FilePatch, Problem>> + use<>, Problem> {
-        let (services, run) = (&self.services, self.find(&request.run)?);
+        let (tree, files) = self.work_of(&request.run).await?;
+        let binaries = if request.binary { Binaries::Encoded } else { Binaries::Named };
+        Ok(files
+            .into_iter()
+            .map(move |(path, stretches)| FilePatch::new(tree.blobs(), &path, &stretches, binaries)))
+    }
+
+    pub async fn read_changed_file(&self, request: &ReadFileRequest) -> Result<Vec<u8>, Problem> {
+        let ReadFileRequest { run, path, .. } = request;
+        let (tree, files) = self.work_of(run).await?;
+        let (_, stretches) =
+            files.iter().find(|(file, _)| file.to_string_lossy() == *path).ok_or_else(|| {
+                Problem::not_found(format!("run {run} has not changed {path}"))
+                    .hint(format!("`yuctl diff {run}` shows what it has changed."))
+            })?;
+        block_in_place(|| patch::contents(tree.blobs(), stretches, request.side()))
+            .map_err(|problem| problem.about(path))
+    }
+
+    /// What a run has done to each file, and the tree that holds the bytes.
+    async fn work_of(&self, name: &str) -> Result<(Arc<Tree>, Vec<(PathBuf, Vec<Change>)>), Problem> {
+        let (services, run) = (&self.services, self.find(name)?);
         // Nothing is pruned while a tree is held.
         let tree = services.tree_at(run.workspace.as_ref());
         services.expect_unpruned(&run.run)?;
@@ -31,16 +53,11 @@ impl Runs {
             services.catch_up(&worktree).await?;
         }
         let mut files = Vec::new();
-        for part in [run.run.clone()]
-            .into_iter()
-            .chain(services.store.read(|tables| unapplied_parts(tables, &run.run))?)
-        {
+        let parts = services.store.read(|tables| unapplied_parts(tables, &run.run))?;
+        for part in [run.run].into_iter().chain(parts) {
             files.extend(History(services.store.read(|tables| tables.changes(&part))?).work());
         }
-        let binaries = if request.binary { Binaries::Encoded } else { Binaries::Named };
-        Ok(files
-            .into_iter()
-            .map(move |(path, stretches)| FilePatch::new(tree.blobs(), &path, &stretches, binaries)))
+        Ok((tree, files))
     }
 
     /// Starts an undo, and returns its first event.

@@ -10,6 +10,7 @@ mod mcp;
 mod memory;
 mod money;
 mod off_peak;
+mod overview;
 mod pictures;
 mod recover;
 mod retention;

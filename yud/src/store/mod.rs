@@ -30,6 +30,7 @@ use parking_lot::Mutex;
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags, Params, Row};
 use rusqlite_migration::{M, Migrations};
+use tokio::sync::watch;
 
 pub use bill::Spender;
 pub use error::StoreError;
@@ -57,7 +58,7 @@ pub type Result<T> = std::result::Result<T, StoreError>;
 
 /// The database, behind its one connection. Calls are synchronous: a commit takes tens of microseconds.
 #[derive(Clone)]
-pub struct Store(Arc<Mutex<Connection>>);
+pub struct Store(Arc<Mutex<Connection>>, watch::Sender<()>);
 
 impl Store {
     pub fn open(path: &Path) -> Result<Self> {
@@ -69,12 +70,21 @@ impl Store {
         connection.set_prepared_statement_cache_capacity(64);
         Migrations::from_slice(MIGRATIONS).to_latest(&mut connection)?;
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
-        Ok(Self(Arc::new(Mutex::new(connection))))
+        Ok(Self::on(connection))
     }
 
     /// For looking at a database that a daemon may be using. Its schema may be an older one.
     pub fn open_read_only(path: &Path) -> Result<Self> {
-        Ok(Self(Arc::new(Mutex::new(connect(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?))))
+        Ok(Self::on(connect(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?))
+    }
+
+    fn on(connection: Connection) -> Self {
+        Self(Arc::new(Mutex::new(connection)), watch::Sender::default())
+    }
+
+    /// Changes with each later commit.
+    pub fn commits(&self) -> watch::Receiver<()> {
+        self.1.subscribe()
     }
 
     /// Reads every page, and gives the schema's version if all are sound.
@@ -117,6 +127,8 @@ impl Store {
         let transaction = connection.transaction().map_err(StoreError::from)?;
         let value = update(&Tables(&transaction))?;
         transaction.commit().map_err(StoreError::from)?;
+        // Without a receiver, this does nothing.
+        let _ = self.1.send(());
         Ok(value)
     }
 }

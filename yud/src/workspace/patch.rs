@@ -1,4 +1,4 @@
-//! A run's changes to one file, as a patch in git's format.
+//! A run's changes to one file, as a patch in git's format or as its two sides.
 
 use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
@@ -6,7 +6,7 @@ use std::path::Path;
 
 use git2::{DiffLineType, DiffOptions, Oid, Patch};
 use yu_proto::Problem;
-use yu_proto::v1::FileDiff;
+use yu_proto::v1::{FileDiff, Side};
 
 use super::merge::{all_kept, three_way};
 use super::{Blobs, diff};
@@ -117,6 +117,17 @@ impl FilePatch {
             true
         })
     }
+}
+
+/// The file's bytes on one side of its patch; none where it did not exist.
+pub fn contents(blobs: &Blobs, stretches: &[Change], side: Side) -> Result<Vec<u8>, Problem> {
+    let version = match side {
+        Side::Before => stretches.first().and_then(|first| first.before),
+        Side::After => joined(blobs, stretches)?.last().and_then(|last| last.after),
+        Side::Unspecified => return Err(Problem::invalid("no side was given").hint("Name before or after.")),
+    };
+    let Some(version) = version else { return Ok(Vec::new()) };
+    blobs.read(version.blob)?.ok_or_else(|| Problem::not_found("it was too large to keep, or unreadable"))
 }
 
 /// The stretches as they would have been had nobody changed the file between them, where that can be told.

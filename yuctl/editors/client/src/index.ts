@@ -1,0 +1,13 @@
+export { Code } from "@connectrpc/connect";
+export type { DaemonOptions } from "./daemon.ts";
+export * from "./gen/yu/v1/approval_pb.js";
+export * from "./gen/yu/v1/change_pb.js";
+export * from "./gen/yu/v1/event_pb.js";
+export * from "./gen/yu/v1/overview_pb.js";
+export * from "./gen/yu/v1/run_pb.js";
+export * from "./gen/yu/v1/session_pb.js";
+export * from "./gen/yu/v1/stats_pb.js";
+export { Problem } from "./problem.ts";
+export * from "./text.ts";
+export * from "./transcript.ts";
+export * from "./yu.ts";

@@ -58,7 +58,7 @@ fn run(scene: &Scene, modules: usize, thinking: Duration) -> (Duration, Duration
         thread::spawn(move || play(&script, turns, thinking));
     }
     let started = Instant::now();
-    let output = scene.yuctl(&["run", "--agent=team", "--json", TASK]).finish();
+    let output = scene.yuctl(&["team", "run", "--json", TASK]).finish();
     let (whole, events) = (started.elapsed(), output.exits(0).lines());
     let first_coding = |kind: &str| {
         let event = events.iter().find(|event| event["type"] == kind && event["phase"] == "coding");

@@ -23,7 +23,7 @@ fn project() -> Scene {
 }
 
 fn team(scene: &Scene) -> Command {
-    scene.yuctl(&["run", "--agent=team", "--json", TASK])
+    scene.yuctl(&["team", "run", "--json", TASK])
 }
 
 fn change_line(number: u32, word: &str) -> Turn {
@@ -158,7 +158,7 @@ fn the_user_edits_the_plan_before_it_is_carried_out() {
     let scene = project();
     let mut cast = Cast::planning(&scene, ONE);
     cast.coders[0].end_with([]);
-    let mut command = scene.yuctl(&["run", "--agent=team", "--ask", TASK]);
+    let mut command = scene.yuctl(&["team", "run", "--ask", TASK]);
     command.env("EDITOR", "sed -i s/Write/Rewrite/");
     let mut terminal = Terminal::start(command);
     terminal.wait_for("edit first");
@@ -183,7 +183,7 @@ fn the_terminal_and_top_have_a_row_for_each_member_at_work() {
     let scene = project();
     let mut cast = Cast::planning(&scene, &[("parser", &[]), ("printer", &[])]);
     cast.coders[0].end_with([Turn::write("a", "")]);
-    let mut terminal = Terminal::start(scene.yuctl(&["run", "--agent=team", TASK]));
+    let mut terminal = Terminal::start(scene.yuctl(&["team", "run", TASK]));
     cast.reviewers[0].request();
     cast.coders[1].request();
     let screen = terminal.shows("parser-review  review");

@@ -9,12 +9,15 @@ use std::process::ExitCode;
 use clap::builder::NonEmptyStringValueParser;
 use yu_proto::Paths;
 
+use super::run::Run;
 use crate::client::Client;
 use crate::error::Result;
 use crate::terminal::Console;
 
 #[derive(Debug, PartialEq, clap::Subcommand)]
 pub enum Team {
+    /// Research a task, code its modules in parallel, review them and integrate them
+    Run(Box<Run>),
     /// Make a standing team, whose members work when they get mail
     Create(Box<standing::Create>),
     /// List the standing teams
@@ -43,6 +46,7 @@ pub struct Name {
 impl Team {
     pub async fn execute(self, console: &Console) -> Result<ExitCode> {
         match self {
+            Self::Run(run) => return run.execute_as("team", console).await,
             Self::Create(create) => create.execute(console).await?,
             Self::List => standing::list(console).await?,
             Self::Status(name) => standing::status(name.team, console).await?,

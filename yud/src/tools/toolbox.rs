@@ -170,7 +170,7 @@ impl Prepared {
     pub fn folders(&self, desk: &Desk) -> Vec<PathBuf> {
         match &self.work {
             Work::Call(_, arguments) => places::folders(&desk.workspace, arguments),
-            Work::Settled(_) => Vec::new(),
+            Work::Settled(_) | Work::Help(..) => Vec::new(),
         }
     }
 

@@ -134,7 +134,7 @@ impl Shim {
     ) -> Result<LoadSessionResponse, Problem> {
         let id = request.session_id;
         choose_session(&request.cwd, Choice::Named(id.to_string())).await?;
-        let session = self.open(&id, &request.cwd, &request.mcp_servers, editor).await?;
+        let mut session = self.open(&id, &request.cwd, &request.mcp_servers, editor).await?;
         session.replay().await?;
         self.sessions.lock().await.insert(id, session.start());
         Ok(LoadSessionResponse::new().modes(self.modes()))

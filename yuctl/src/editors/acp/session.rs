@@ -63,7 +63,7 @@ impl Session {
     }
 
     /// Shows what was said before. The feed tells of the runs that are still active.
-    pub async fn replay(&self) -> Result<(), Problem> {
+    pub async fn replay(&mut self) -> Result<(), Problem> {
         let (_, remarks) = connect().await?.settled_session(&self.id.to_string()).await?;
         self.show(updates::of_remarks(remarks));
         Ok(())

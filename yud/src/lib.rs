@@ -24,6 +24,7 @@ mod profile;
 mod shell;
 mod tools;
 mod verify;
+pub mod webhooks;
 
 mod deepseek;
 pub mod exec;

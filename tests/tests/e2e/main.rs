@@ -43,6 +43,7 @@ mod trace;
 mod undo;
 mod upgrade;
 mod web;
+mod webhooks;
 
 use yu_tests::fake::{Request, Turn};
 use yu_tests::scene::{Launch, Output, Scene};

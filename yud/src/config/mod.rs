@@ -16,6 +16,7 @@ mod sandbox;
 mod settings;
 mod ship;
 mod subagents;
+mod webhooks;
 
 pub use dollars::Dollars;
 pub use effective::{effective, without_secrets};
@@ -33,6 +34,7 @@ pub use sandbox::{Container, SandboxMode};
 pub use settings::Settings;
 pub use ship::{Repo, Shipping};
 pub use subagents::Subagents;
+pub use webhooks::{Level, Webhooks};
 
 /// The known name that `given` is probably a slip for.
 pub fn nearest<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {

@@ -63,6 +63,7 @@ pub struct Settings {
     /// The repositories that `yuctl ship` knows by name.
     pub repos: BTreeMap<String, Repo>,
     pub forges: super::Forges,
+    pub webhooks: super::Webhooks,
     pub api: Patience,
     pub prices: Prices,
     #[serde(skip)]
@@ -107,6 +108,7 @@ impl Default for Settings {
             repos: BTreeMap::new(),
             given: Given::default(),
             forges: super::Forges::default(),
+            webhooks: super::Webhooks::default(),
             api: Patience::default(),
             prices: Prices::default(),
         }

@@ -7,8 +7,14 @@ use yu_proto::v1::{Approval, DecideRequest, Decision, Question};
 
 use super::prefix::Script;
 
+/// Is told of each question, with its run.
+type Herald = Box<dyn Fn(&str, &Question) + Send + Sync>;
+
 #[derive(Default)]
-pub struct Inbox(Mutex<Vec<Waiting>>);
+pub struct Inbox {
+    waiting: Mutex<Vec<Waiting>>,
+    herald: Option<Herald>,
+}
 
 struct Waiting {
     run: String,
@@ -17,10 +23,15 @@ struct Waiting {
 }
 
 impl Inbox {
+    pub fn announcing(herald: Herald) -> Self {
+        Self { herald: Some(herald), ..Self::default() }
+    }
+
     /// Posts a question. The answer is the decision and the prefixes it is for; dropping the receiver withdraws it.
     pub(super) fn post(&self, run: &str, question: Question) -> oneshot::Receiver<(Decision, Vec<String>)> {
         let (answer, answered) = oneshot::channel();
-        self.open().push(Waiting { run: run.into(), question, answer });
+        self.open().push(Waiting { run: run.into(), question: question.clone(), answer });
+        self.herald.iter().for_each(|herald| herald(run, &question));
         answered
     }
 
@@ -64,7 +75,7 @@ impl Inbox {
     }
 
     fn open(&self) -> parking_lot::MutexGuard<'_, Vec<Waiting>> {
-        let mut waiting = self.0.lock();
+        let mut waiting = self.waiting.lock();
         waiting.retain(|waiting| !waiting.answer.is_closed());
         waiting
     }

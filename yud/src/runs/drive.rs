@@ -15,8 +15,10 @@ use crate::agent::Fit;
 use crate::context::excerpt;
 use crate::deepseek::Endpoint;
 use crate::events::{Log, Stop, elapsed_ms};
+use crate::secrets;
 use crate::shell::Stage;
-use crate::store;
+use crate::store::{self, Tables};
+use crate::webhooks::News;
 use crate::workspace::History;
 
 pub enum Errand {
@@ -42,7 +44,7 @@ impl Driver {
             result.notes.extend(self.services.tidy_worktree(worktree, if_empty).await?);
         }
         result.elapsed_ms = elapsed_ms(started);
-        conclude(&self.slot.log, ended, result)
+        self.conclude(ended, result)
     }
 
     async fn work(&mut self, errand: Errand, result: &mut RunResult) -> Result<Outcome, Stop> {
@@ -77,6 +79,16 @@ impl Driver {
         }
         task.desk.changes.settle().await?;
         task.confirm(ended?, result).await
+    }
+
+    /// Ends the run's log, and tells the webhooks.
+    pub(super) fn conclude(&self, ended: Result<Outcome, Stop>, result: RunResult) -> store::Result<()> {
+        let log = &self.slot.log;
+        conclude_with(log, ended, result, |tables, result| {
+            let Some(mut news) = News::of_result(result) else { return Ok(()) };
+            news.text = secrets::redact(&news.text, &secrets::own_values(&self.admission.environment));
+            self.services.outbox.add(tables, log.run(), &news)
+        })
     }
 
     pub(super) fn endpoint(&self) -> Result<Endpoint, Stop> {
@@ -132,7 +144,16 @@ impl Driver {
 }
 
 /// Ends a run's log with its result. The files, the steps and the bill are taken from the store.
-pub fn conclude(log: &Log, ended: Result<Outcome, Stop>, mut result: RunResult) -> store::Result<()> {
+pub fn conclude(log: &Log, ended: Result<Outcome, Stop>, result: RunResult) -> store::Result<()> {
+    conclude_with(log, ended, result, |_, _| Ok(()))
+}
+
+fn conclude_with(
+    log: &Log,
+    ended: Result<Outcome, Stop>,
+    mut result: RunResult,
+    rows: impl FnOnce(&Tables, &RunResult) -> store::Result<()>,
+) -> store::Result<()> {
     let (outcome, reason) = match ended {
         Ok(outcome) => (outcome, StopReason::Finished),
         Err(Stop { reason, cause, hint }) => {
@@ -156,5 +177,7 @@ pub fn conclude(log: &Log, ended: Result<Outcome, Stop>, mut result: RunResult) 
     }
     result.files = History(changes).files().iter().map(|path| path.to_string_lossy().into()).collect();
     result.files.sort();
-    log.append_with(Kind::Result(result), |tables| tables.end_run(log.run(), outcome, reason)).map(drop)
+    let end =
+        |tables: &Tables| tables.end_run(log.run(), outcome, reason).and_then(|()| rows(tables, &result));
+    log.append_with(Kind::Result(result.clone()), end).map(drop)
 }

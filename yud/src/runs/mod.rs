@@ -48,6 +48,7 @@ use crate::events::{Follower, Live, Log, Stop};
 use crate::policy::{Inbox, Reservations};
 use crate::ship::Yard;
 use crate::store::{self, Store, Tables};
+use crate::webhooks::{News, Outbox};
 use crate::workspace::Trees;
 use audience::Audiences;
 use recover::interrupted;
@@ -69,6 +70,7 @@ struct Services {
     language_servers: Arc<Pool>,
     mcp_servers: Arc<crate::mcp::Pool>,
     inbox: Arc<Inbox>,
+    outbox: Arc<Outbox>,
     /// Holds each run's private folder.
     scratch: PathBuf,
     /// Held by the one undo or apply that is at work, and by whatever else looks into an idle worktree.
@@ -132,7 +134,9 @@ impl Runs {
     /// Opens the database, and takes over what an earlier daemon left unfinished.
     pub async fn open(paths: Paths) -> Result<Arc<Self>, Problem> {
         let (store, scratch) = (Store::open(&paths.database())?, paths.cache.join("scratch"));
+        let outbox = Outbox::open(store.clone(), paths.settings());
         let services = Arc::new(Services {
+            outbox: Arc::clone(&outbox),
             trees: Trees::new(store.clone(), scratch.clone()),
             language_servers: Arc::new(Pool::new(scratch.clone())),
             mcp_servers: Arc::new(crate::mcp::Pool::new(scratch.clone())),
@@ -141,7 +145,9 @@ impl Runs {
             warmth: Arc::default(),
             reservations: Arc::default(),
             seats: Arc::default(),
-            inbox: Arc::default(),
+            inbox: Arc::new(Inbox::announcing(Box::new(move |run, question| {
+                outbox.post(run, &News::of_question(question))
+            }))),
             audiences: Audiences::default(),
             teams: Teams::default(),
             transferring: tokio::sync::Mutex::default(),

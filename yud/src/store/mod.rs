@@ -10,6 +10,7 @@ mod mail;
 mod memory;
 mod messages;
 mod orders;
+mod outbox;
 mod parts;
 mod pictures;
 mod pools;
@@ -37,6 +38,7 @@ pub use error::StoreError;
 pub use knowledge::{KnowledgeBase, Passage, Reading};
 pub use messages::Speaker;
 pub use orders::Order;
+pub use outbox::Delivery;
 pub use pools::{BYTES_PER_TOKEN, LastRequest, StoredPool};
 pub use shipments::{Docket, Progress};
 pub use snapshots::{Change, FolderChange, Origin, TreeFile, TreeId, Version};
@@ -52,6 +54,7 @@ const MIGRATIONS: &[M<'static>] = &[
     M::up(include_str!("migrations/05-knowledge.sql")),
     M::up(include_str!("migrations/06-teams.sql")),
     M::up(include_str!("migrations/07-shipments.sql")),
+    M::up(include_str!("migrations/08-outbox.sql")),
 ];
 
 pub type Result<T> = std::result::Result<T, StoreError>;

@@ -13,7 +13,7 @@ use crate::deepseek::Endpoint;
 use crate::events::{Stop, elapsed_ms};
 use crate::exec::{Lent, Spec};
 use crate::runs::admit::Admission;
-use crate::runs::drive::{Driver, conclude};
+use crate::runs::drive::Driver;
 use crate::runs::submit::save_order;
 use crate::runs::{Runs, Slot, scratch};
 use crate::secrets;
@@ -51,7 +51,7 @@ impl Driver {
             Err(problem) => Err(problem.into()),
         };
         result.elapsed_ms = elapsed_ms(started);
-        conclude(&self.slot.log, ended, result)
+        self.conclude(ended, result)
     }
 
     fn board(&self, environment: &Environment) -> Result<Ship, Problem> {

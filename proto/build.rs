@@ -1,5 +1,9 @@
 //! Generates the messages and services with protox, so that building needs no protoc.
 
+use std::path::Path;
+
+use protox::prost::Message;
+
 /// Enum fields, which prost stores as integers and JSON shows by name.
 const ENUM_FIELDS: &[(&str, &str)] = &[
     ("Answer.decision", "Decision"),
@@ -58,5 +62,16 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     for name in STORED {
         builder = builder.type_attribute(format!(".yu.v1.{name}"), "#[derive(serde::Deserialize)]");
     }
-    Ok(builder.compile_fds(protox::compile(files, ["."])?)?)
+    let descriptors = protox::compile(files, ["."])?;
+    let services = descriptors
+        .file
+        .iter()
+        .flat_map(|file| &file.service)
+        .map(|service| format!("yu.v1.{}", service.name()));
+    println!("cargo::rustc-env=YU_SERVICES={}", services.collect::<Vec<_>>().join(" "));
+    std::fs::write(
+        Path::new(&std::env::var("OUT_DIR")?).join("descriptors.bin"),
+        descriptors.encode_to_vec(),
+    )?;
+    Ok(builder.compile_fds(descriptors)?)
 }

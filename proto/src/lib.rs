@@ -1,10 +1,12 @@
 //! What the daemon and its clients share: the gRPC API, its errors, and where yu's files are.
 
+mod credential;
 mod paths;
 mod problem;
 
 use serde::{Serialize, Serializer};
 
+pub use credential::{Credential, MAX_KEY_BYTES};
 pub use paths::{Paths, ShortSocket};
 pub use problem::Problem;
 
@@ -12,6 +14,14 @@ pub use problem::Problem;
 #[allow(clippy::large_enum_variant)]
 pub mod v1 {
     tonic::include_proto!("yu.v1");
+}
+
+/// The API's files with their comments, as an encoded `FileDescriptorSet`.
+pub const DESCRIPTORS: &[u8] = tonic::include_file_descriptor_set!("descriptors");
+
+/// The full name of each service.
+pub fn services() -> impl Iterator<Item = &'static str> {
+    env!("YU_SERVICES").split(' ')
 }
 
 /// The version of this build.
@@ -28,6 +38,9 @@ pub const MAX_DIRECT_BYTES: usize = 8 << 20;
 
 /// The largest message in either direction: a task and its pictures, with room for its environment.
 pub const MAX_MESSAGE_BYTES: usize = 16 << 20;
+
+/// The exit code for a run that had no key, or that the API did not serve.
+pub const API_EXIT_CODE: u8 = 3;
 
 impl std::ops::AddAssign for v1::Usage {
     fn add_assign(&mut self, other: Self) {
@@ -55,7 +68,7 @@ impl v1::RunResult {
         use v1::{Outcome, StopReason};
         match (self.outcome(), self.reason()) {
             (Outcome::Verified | Outcome::Answered | Outcome::Done, _) => 0,
-            (Outcome::Failed, StopReason::NoKey | StopReason::Api | StopReason::Outage) => 3,
+            (Outcome::Failed, StopReason::NoKey | StopReason::Api | StopReason::Outage) => API_EXIT_CODE,
             (Outcome::Failed | Outcome::Unspecified, _) => 1,
             (Outcome::Unverified, _) => 4,
             (Outcome::Cancelled, _) => 130,

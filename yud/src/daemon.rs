@@ -10,6 +10,7 @@ use std::time::Duration;
 use anyhow::Context;
 use tokio::net::UnixListener;
 use tokio::signal::unix::{SignalKind, signal};
+use yu_proto::v1::ListRunsRequest;
 use yu_proto::{Paths, Problem};
 
 use crate::runs::Runs;
@@ -55,7 +56,7 @@ pub async fn run(
     tracing::info!(version = yu_proto::VERSION, "listening");
     // An error is an answer too: no restart would mend a full disk.
     let watched = Arc::clone(&runs);
-    tokio::spawn(systemd::feed_watchdog(move || drop(watched.list(0))));
+    tokio::spawn(systemd::feed_watchdog(move || drop(watched.list(&ListRunsRequest::default()))));
 
     let served = rpc::serve(listener, &paths, Arc::clone(&runs)).await;
     if owns_socket {

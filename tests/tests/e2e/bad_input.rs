@@ -84,3 +84,11 @@ fn a_task_of_megabytes_arrives_whole() {
     scene.yuctl(&["run", "--json", "--task-file", "-"]).start_with_input(task.as_bytes()).wait().exits(0);
     assert!(script.request().last().ends_with(&task));
 }
+
+#[test]
+fn a_first_run_without_a_key_says_how_to_get_going_in_two_lines() {
+    let scene = Scene::folder(PLAIN);
+    let output = scene.yuctl(&["fix the failing test"]).env_remove("DEEPSEEK_API_KEY").finish();
+    output.exits(3).complains(&["https://platform.deepseek.com/api_keys", "yuctl login", "DEEPSEEK_API_KEY"]);
+    assert_eq!((output.stdout.as_str(), output.stderr.lines().count()), ("", 2), "{output}");
+}

@@ -18,6 +18,7 @@ mod doctor;
 mod gate;
 mod gate_before;
 mod gate_cheats;
+mod grpc;
 mod knowledge;
 mod limits;
 mod mcp;

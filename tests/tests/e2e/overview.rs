@@ -1,9 +1,7 @@
 //! The calls that only editors make: the stream of overviews, and the two sides of a changed file.
 
 use futures::TryStreamExt;
-use tokio::runtime::Runtime;
 use tonic::Code;
-use tonic::transport::{Channel, Endpoint};
 use yu_proto::v1::change_service_client::ChangeServiceClient;
 use yu_proto::v1::overview_service_client::OverviewServiceClient;
 use yu_proto::v1::{ReadFileRequest, RunState, Side, WatchOverviewRequest};
@@ -11,15 +9,8 @@ use yu_tests::HANG;
 use yu_tests::fake::Turn;
 use yu_tests::scene::{Launch, Scene};
 
+use crate::grpc::connect;
 use crate::{PLAIN, play, run_id};
-
-fn connect(scene: &Scene) -> (Runtime, Channel) {
-    scene.yuctl(&["daemon", "start"]).finish().exits(0);
-    let runtime = Runtime::new().unwrap();
-    let endpoint = Endpoint::try_from(format!("unix://{}", scene.paths().socket().display())).unwrap();
-    let channel = runtime.block_on(endpoint.connect()).unwrap();
-    (runtime, channel)
-}
 
 #[test]
 fn the_overview_follows_a_run_and_its_question_and_ends_with_the_daemon() {

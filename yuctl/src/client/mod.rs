@@ -5,6 +5,7 @@ mod feed;
 mod knowledge;
 pub mod launch;
 mod memory;
+mod pages;
 mod sessions;
 mod teams;
 mod views;
@@ -23,12 +24,11 @@ use yu_proto::v1::change_service_client::ChangeServiceClient;
 use yu_proto::v1::daemon_service_client::DaemonServiceClient;
 use yu_proto::v1::mcp_service_client::McpServiceClient;
 use yu_proto::v1::run_service_client::RunServiceClient;
-use yu_proto::v1::session_service_client::SessionServiceClient;
 use yu_proto::v1::ship_service_client::ShipServiceClient;
 use yu_proto::v1::stats_service_client::StatsServiceClient;
 use yu_proto::v1::{
     CancelRequest, DecideRequest, GetStatsRequest, GetStatsResponse, GetStatusRequest, GetStatusResponse,
-    ListPoolsRequest, Pool, Run, StopRequest, StopResponse,
+    Run, StopRequest, StopResponse,
 };
 use yu_proto::{MAX_MESSAGE_BYTES, Paths, Problem, VERSION};
 
@@ -138,13 +138,6 @@ impl Client {
             StatsServiceClient::new(client.channel).get_stats(request).await
         };
         self.call(request, get).await
-    }
-
-    pub async fn pools(&mut self) -> Result<Vec<Pool>, Problem> {
-        let list = |client: Self, request| async move {
-            SessionServiceClient::new(client.channel).list_pools(request).await
-        };
-        Ok(self.call(ListPoolsRequest {}, list).await?.pools)
     }
 
     /// Makes one call. A daemon that is stopping refuses it undone, so then its successor is asked.

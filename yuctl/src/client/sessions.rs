@@ -9,8 +9,8 @@ use yu_proto::v1::event::Kind;
 use yu_proto::v1::session_service_client::SessionServiceClient;
 use yu_proto::v1::watch_response::Item;
 use yu_proto::v1::{
-    Caller, GetSessionRequest, ListRunsRequest, ListSessionsRequest, Remark, ResumeRequest, Run, RunState,
-    Session, WatchSessionRequest, WatchSessionResponse,
+    Caller, GetSessionRequest, ListSessionsRequest, Remark, ResumeRequest, Run, RunState, Session,
+    WatchSessionRequest, WatchSessionResponse,
 };
 use yu_proto::{MAX_MESSAGE_BYTES, Problem};
 
@@ -48,8 +48,7 @@ impl Client {
 
     /// The session's active runs and those among the `ended` newest of all, oldest first.
     pub async fn runs_of(&mut self, session: &str, ended: u32) -> Result<Vec<Run>, Problem> {
-        let list = |client: Self, request| async move { client.runs().list_runs(request).await };
-        let mut runs = self.call(ListRunsRequest { ended }, list).await?.runs;
+        let mut runs = self.all_runs(ended).await?;
         runs.retain(|run| run.session == session);
         Ok(runs)
     }

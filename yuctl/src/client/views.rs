@@ -17,7 +17,7 @@ impl Client {
     pub async fn accounts(&self) -> Result<Accounts, Problem> {
         let request = GetStatsRequest { days: 1, time_zone: std::env::var("TZ").unwrap_or_default() };
         let stats = StatsServiceClient::new(self.channel.clone()).get_stats(request).await?.into_inner();
-        let pools = self.sessions().list_pools(ListPoolsRequest {}).await?;
+        let pools = self.sessions().list_pools(ListPoolsRequest::default()).await?;
         let (today, this_month) = (stats.today.unwrap_or_default(), stats.this_month.unwrap_or_default());
         Ok(Accounts { pools: pools.into_inner().pools, today, this_month })
     }

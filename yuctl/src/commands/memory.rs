@@ -159,7 +159,7 @@ async fn state(client: &mut Client, session: Option<String>) -> Result<WorkingSt
         None => {
             let latest = client.list_sessions(ListSessionsRequest {
                 project: here()?,
-                limit: 1,
+                page_size: 1,
                 ..Default::default()
             });
             let none = || Problem::not_found("this project has no conversation yet").hint("Name a session.");

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use yu_proto::Paths;
-use yu_proto::v1::{ListRunsRequest, Run};
+use yu_proto::v1::Run;
 
 use crate::client::Client;
 use crate::error::Result;
@@ -23,11 +23,7 @@ pub struct Ps {
 impl Ps {
     pub async fn execute(self, console: &Console) -> Result<ExitCode> {
         let mut client = Client::connect_or_start(&Paths::from_env()?).await?;
-        let request = ListRunsRequest { ended: if self.all { RECENT_RUNS } else { 0 } };
-        let runs = client
-            .call(request, |client, request| async move { client.runs().list_runs(request).await })
-            .await?
-            .runs;
+        let runs = client.all_runs(if self.all { RECENT_RUNS } else { 0 }).await?;
         if runs.is_empty() {
             console.remark(if self.all {
                 "No runs yet."

@@ -29,7 +29,8 @@ pub struct Trace {
 
 impl Trace {
     pub async fn execute(self, console: &Console) -> Result<ExitCode> {
-        let timeline = read(TraceRequest { run: self.run, reasoning: self.trace_reasoning }).await?;
+        let timeline =
+            read(TraceRequest { run: self.run, reasoning: self.trace_reasoning, after_seq: 0 }).await?;
         match self.html {
             Some(file) => {
                 let file = file.unwrap_or_else(|| format!("yu-trace-{}.html", timeline.run.run).into());

@@ -43,8 +43,9 @@ pub(super) fn parse<Schema: DeserializeOwned>(path: &Path, text: &str) -> Result
 
 /// A file's text without BOM or carriage returns. A missing file is empty.
 pub fn text(path: &Path) -> Result<String, Problem> {
-    let unreadable =
-        |cause: &dyn std::fmt::Display| Problem::invalid(format!("cannot read {}: {cause}", path.display()));
+    let unreadable = |cause: &dyn std::fmt::Display| {
+        Problem::precondition(format!("cannot read {}: {cause}", path.display()))
+    };
     match path.metadata() {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(String::new()),
         Err(error) => Err(unreadable(&error)),
@@ -77,7 +78,8 @@ fn explain(place: &str, message: &str) -> Problem {
         (Some("unknown field"), Some(given)) => ("setting", given),
         (Some("unknown variant"), Some(given)) => ("value", given),
         _ => {
-            return Problem::invalid(format!("{place}: {message}")).hint("Correct that line, and try again.");
+            return Problem::precondition(format!("{place}: {message}"))
+                .hint("Correct that line, and try again.");
         }
     };
     let known: Vec<&str> = names.collect();
@@ -88,5 +90,5 @@ fn explain(place: &str, message: &str) -> Problem {
         Some(nearest) => format!("Did you mean `{nearest}`?"),
         None => format!("The choices are: {}.", known.join(", ")),
     };
-    Problem::invalid(format!("{place}: unknown {what} `{given}`")).hint(hint)
+    Problem::precondition(format!("{place}: unknown {what} `{given}`")).hint(hint)
 }

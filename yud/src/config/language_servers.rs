@@ -95,7 +95,7 @@ impl LanguageServers {
                 let known: Vec<_> = BUILT_IN.iter().map(|(name, ..)| *name).collect();
                 let cause = format!("the language server `{name}` needs `command` and `extensions`");
                 let hint = format!("Give both, or use a built-in name: {}.", known.join(", "));
-                Err(Problem::invalid(cause).hint(hint))
+                Err(Problem::precondition(cause).hint(hint))
             }
         }
     }

@@ -64,7 +64,8 @@ impl McpFile {
     }
 
     pub fn parse(source: String, text: &str) -> Option<Self> {
-        let fault = |cause| Problem::invalid(cause).about(&source).hint("Correct the file, or remove it.");
+        let fault =
+            |cause| Problem::precondition(cause).about(&source).hint("Correct the file, or remove it.");
         let servers = servers(text).map_err(fault).transpose()?;
         Some(Self { source, servers })
     }

@@ -27,6 +27,8 @@ pub struct Settings {
     pub text_only_models: Vec<String>,
     pub reasoning_effort: Effort,
     pub max_turns: NonZeroU32,
+    /// How long a run may work.
+    pub time_limit_seconds: Option<NonZeroU32>,
     /// The most that one run may spend.
     pub budget_usd: Dollars,
     /// The most that all runs together may spend.
@@ -86,6 +88,7 @@ impl Default for Settings {
             text_only_models: vec!["deepseek-v4-pro".into()],
             reasoning_effort: Effort::High,
             max_turns: const { NonZeroU32::new(200).unwrap() },
+            time_limit_seconds: None,
             budget_usd: Dollars::DEFAULT_BUDGET,
             daily_usd: None,
             monthly_usd: None,
@@ -138,7 +141,7 @@ impl Settings {
         }
         if settings.sandbox == SandboxMode::Container && settings.container.image.is_none() {
             let hint = format!("Set `container.image` in {}.", paths.settings().display());
-            return Err(Problem::invalid("the container sandbox has no image").hint(hint));
+            return Err(Problem::precondition("the container sandbox has no image").hint(hint));
         }
         settings.language_servers.check()?;
         Ok(settings)
@@ -173,6 +176,7 @@ fn from_options(options: &RunOptions) -> Result<Table, Problem> {
         model,
         reasoning_effort,
         max_turns,
+        time_limit_seconds,
         check,
         command_timeout_seconds,
         sandbox,
@@ -186,6 +190,7 @@ fn from_options(options: &RunOptions) -> Result<Table, Problem> {
         ("model", model.map(Value::from)),
         ("reasoning_effort", reasoning_effort.map(Value::from)),
         ("max_turns", max_turns.map(Value::from)),
+        ("time_limit_seconds", time_limit_seconds.map(Value::from)),
         ("budget_usd", budget_usd.map(Value::from)),
         ("off_peak", off_peak.map(Value::from)),
         ("check", check.map(Value::from)),
@@ -273,7 +278,7 @@ mod tests {
         let problem = load("# mine\nmodle = 'x'", &[], &RunOptions::default()).unwrap_err();
         assert_eq!(
             problem,
-            Problem::invalid("config.toml:2: unknown setting `modle`").hint("Did you mean `model`?")
+            Problem::precondition("config.toml:2: unknown setting `modle`").hint("Did you mean `model`?")
         );
     }
 

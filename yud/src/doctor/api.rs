@@ -12,10 +12,7 @@ const SILENT: &str = "Check the network, any proxy and DEEPSEEK_BASE_URL, or try
 const MOST_MODELS_SHOWN: usize = 8;
 
 pub fn key(paths: &Paths, environment: &Environment) -> Finding {
-    config::api_key(paths, environment)?.ok_or_else(|| {
-        Problem::invalid("there is no API key")
-            .hint("Set DEEPSEEK_API_KEY, or save a key with `yuctl login`.")
-    })?;
+    config::api_key(paths, environment)?.ok_or_else(Problem::no_key)?;
     let saved = paths.saved_key();
     match saved.metadata().map(|file| file.permissions().mode() & 0o777) {
         Ok(mode) if mode & 0o077 != 0 => {

@@ -1,6 +1,6 @@
 //! `yud doctor` and `yud config`: reports that need no daemon, and change nothing.
 //!
-//! They run in a process of their own, whose directory and environment are the caller's.
+//! `yuctl` has them made in a process of their own, whose directory and environment are the caller's.
 
 mod api;
 mod machine;
@@ -9,12 +9,13 @@ mod storage;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use yu_proto::v1::{Configuration, Diagnosis, HealthCheck, RunOptions};
+use yu_proto::v1::{Caller, Configuration, Diagnosis, HealthCheck, RunOptions};
 use yu_proto::{Paths, Problem};
 
 use crate::agent::AgentTypes;
 use crate::config::{self, Environment, Mcp, PROJECT_SETTINGS, Project, Settings};
 use crate::mcp::Roster;
+use crate::runs;
 use crate::store::Store;
 use crate::workspace::Workspace;
 
@@ -42,6 +43,10 @@ impl Situation {
             .map_err(|error| Problem::invalid(format!("cannot use the current folder: {error}")))
             .and_then(|directory| Workspace::discover(&directory, environment.home()));
         Ok(Self { paths: Paths::from_env()?, environment, workspace })
+    }
+
+    pub fn of(paths: Paths, caller: &Caller) -> Self {
+        Self { paths, environment: runs::environment(caller), workspace: runs::workspace(caller) }
     }
 
     pub fn configuration(&self) -> Result<Configuration, Problem> {

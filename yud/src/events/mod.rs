@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use tokio::sync::watch;
 use yu_proto::v1::event::Kind;
-use yu_proto::v1::{Event, Notice, NoticeKind};
+use yu_proto::v1::{Event, Notice, NoticeKind, Started};
 
 pub use follow::Follower;
 pub use stop::Stop;
@@ -78,13 +78,17 @@ impl Log {
 
     /// The task as it was submitted.
     pub fn task(&self) -> store::Result<String> {
+        Ok(self.started()?.task)
+    }
+
+    pub fn started(&self) -> store::Result<Started> {
         match self
             .store
             .read(|tables| tables.events(&self.whole_run, 0, 1))?
             .pop()
             .and_then(|event| event.kind)
         {
-            Some(Kind::Started(started)) => Ok(started.task),
+            Some(Kind::Started(started)) => Ok(started),
             _ => Err(StoreError::Damaged(format!("run {} has no task", self.run))),
         }
     }

@@ -140,7 +140,10 @@ impl Roster {
             return Err((McpServerState::Unspecified, missing.hint("`yuctl mcp list` lists them.")));
         };
         let unusable = |state, why: &str, hint: String| {
-            (state, Problem::invalid(format!("the MCP server `{name}` cannot be used: {why}")).hint(hint))
+            (
+                state,
+                Problem::precondition(format!("the MCP server `{name}` cannot be used: {why}")).hint(hint),
+            )
         };
         let correct = || format!("It is defined in {}.", entry.source);
         if !entry.trusted {

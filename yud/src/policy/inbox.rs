@@ -62,7 +62,9 @@ impl Inbox {
                 && Script::parse(&question.command).is_some_and(|script| script.is_covered_by(&prefixes))
         };
         match request.decision() {
-            Decision::Unspecified => return Err(Problem::invalid("no decision was given")),
+            Decision::Unspecified => {
+                return Err(Problem::invalid("no decision was given").hint("Set `decision`."));
+            }
             Decision::Prefix if !fits() => {
                 let hint = "Approve it once or for the session. A prefix must start each of its commands, in plain words.";
                 return Err(Problem::invalid("that prefix does not cover the request").hint(hint));

@@ -10,7 +10,9 @@ mod overview;
 mod profile;
 mod runs;
 mod sessions;
+mod setup;
 mod ship;
+mod standard;
 mod stats;
 mod teams;
 mod trace;
@@ -33,6 +35,7 @@ use yu_proto::v1::overview_service_server::OverviewServiceServer;
 use yu_proto::v1::profile_service_server::ProfileServiceServer;
 use yu_proto::v1::run_service_server::RunServiceServer;
 use yu_proto::v1::session_service_server::SessionServiceServer;
+use yu_proto::v1::setup_service_server::SetupServiceServer;
 use yu_proto::v1::ship_service_server::ShipServiceServer;
 use yu_proto::v1::stats_service_server::StatsServiceServer;
 use yu_proto::v1::team_service_server::TeamServiceServer;
@@ -48,6 +51,7 @@ const GRACE: Duration = Duration::from_secs(1);
 /// Serves the daemon's own user until the runs have stopped.
 pub async fn serve(listener: UnixListener, paths: &Paths, runs: Arc<Runs>) -> anyhow::Result<()> {
     let server = Server::builder()
+        .add_routes(standard::routes(Arc::clone(&runs)).await)
         .add_service(ApprovalServiceServer::new(approvals::Service(Arc::clone(&runs))))
         .add_service(ChangeServiceServer::new(changes::Service(Arc::clone(&runs))))
         .add_service(McpServiceServer::new(mcp::Service(Arc::clone(&runs))))
@@ -57,6 +61,7 @@ pub async fn serve(listener: UnixListener, paths: &Paths, runs: Arc<Runs>) -> an
         .add_service(KnowledgeServiceServer::new(knowledge::Service(Arc::clone(&runs))))
         .add_service(OverviewServiceServer::new(overview::Service(Arc::clone(&runs))))
         .add_service(SessionServiceServer::new(sessions::Service(Arc::clone(&runs))))
+        .add_service(SetupServiceServer::new(setup::Service(paths.clone())))
         .add_service(
             ShipServiceServer::new(ship::Service(Arc::clone(&runs)))
                 .max_decoding_message_size(MAX_MESSAGE_BYTES),

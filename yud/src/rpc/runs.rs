@@ -59,6 +59,6 @@ impl RunService for Service {
     }
 
     async fn list_runs(&self, request: Request<ListRunsRequest>) -> Reply<ListRunsResponse> {
-        Ok(Response::new(ListRunsResponse { runs: self.0.list(request.get_ref().ended)? }))
+        Ok(Response::new(self.0.list(request.get_ref())?))
     }
 }

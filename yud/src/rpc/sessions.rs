@@ -27,7 +27,7 @@ impl SessionService for Service {
     }
 
     async fn list_sessions(&self, request: Request<ListSessionsRequest>) -> Reply<ListSessionsResponse> {
-        Ok(Response::new(ListSessionsResponse { sessions: self.0.sessions(request.get_ref())? }))
+        Ok(Response::new(self.0.sessions(request.get_ref())?))
     }
 
     async fn get_session(&self, request: Request<GetSessionRequest>) -> Reply<GetSessionResponse> {
@@ -63,7 +63,7 @@ impl SessionService for Service {
         Ok(Response::new(Box::pin(items)))
     }
 
-    async fn list_pools(&self, _: Request<ListPoolsRequest>) -> Reply<ListPoolsResponse> {
-        Ok(Response::new(ListPoolsResponse { pools: self.0.pools()? }))
+    async fn list_pools(&self, request: Request<ListPoolsRequest>) -> Reply<ListPoolsResponse> {
+        Ok(Response::new(self.0.pools(request.get_ref())?))
     }
 }

@@ -113,7 +113,7 @@ impl Admission {
         let (stored, present) = (environment(&before), environment(&now));
         if let (Some(server), None) = (stored.text(SERVER), present.get(SERVER)) {
             let hint = format!("Set {SERVER}, so that the conversation goes to no other server by mistake.");
-            return Err(Problem::invalid(format!("the run was talking to {server}")).hint(hint));
+            return Err(Problem::precondition(format!("the run was talking to {server}")).hint(hint));
         }
         let mut admission =
             Self::new(services, Caller { directory: before.directory, umask: before.umask, ..now }, options)?;
@@ -151,9 +151,8 @@ impl Admission {
     pub async fn return_to_worktree(&mut self, services: &Services, run: &str) -> Result<(), Problem> {
         let Some(worktree) = services.store.read(|tables| tables.worktree_of(run))? else { return Ok(()) };
         if worktree.removed || !worktree.root.is_dir() {
-            return Err(
-                Problem::invalid(format!("the worktree of run {run} is gone")).hint("Give the task again.")
-            );
+            return Err(Problem::precondition(format!("the worktree of run {run} is gone"))
+                .hint("Give the task again."));
         }
         services.catch_up(&worktree).await?;
         let inside = self.project.directory().strip_prefix(self.project.root()).unwrap_or(Path::new(""));

@@ -64,7 +64,7 @@ impl Runs {
     pub fn undo(self: &Arc<Self>, name: &str) -> Result<Event, Problem> {
         let task = self.ended_task(name)?;
         if self.services.store.read(|tables| tables.moves(&task.run))?.is_empty() {
-            return Err(Problem::invalid(format!(
+            return Err(Problem::precondition(format!(
                 "run {} worked in a worktree, and has not been applied",
                 task.run
             ))
@@ -77,7 +77,7 @@ impl Runs {
     pub fn apply(self: &Arc<Self>, name: &str) -> Result<Event, Problem> {
         let task = self.ended_task(name)?;
         if self.services.store.read(|tables| tables.worktree_of(&task.run))?.is_none() {
-            return Err(Problem::invalid(format!(
+            return Err(Problem::precondition(format!(
                 "run {} had no worktree: it worked in your files",
                 task.run
             ))
@@ -90,7 +90,7 @@ impl Runs {
     fn ended_task(&self, name: &str) -> Result<Run, Problem> {
         let run = self.find(name)?;
         if self.is_active(&run.run) {
-            return Err(Problem::invalid(format!("run {} is still active", run.run))
+            return Err(Problem::precondition(format!("run {} is still active", run.run))
                 .hint(format!("Wait for it, or end it with `yuctl cancel {}`.", run.run)));
         }
         if self.shipment_of(&run)?.is_some() {
@@ -107,8 +107,11 @@ impl Runs {
     fn transfer(self: &Arc<Self>, kind: RunKind, title: String, task: Run) -> Result<Event, Problem> {
         let root = Path::new(&task.workspace);
         if !root.canonicalize().is_ok_and(|real| real == root) {
-            return Err(Problem::not_found(format!("the workspace {} is no longer there", task.workspace))
-                .hint(format!("Move it back, or take the changes from `yuctl diff {}`.", task.run)));
+            return Err(Problem::precondition(format!(
+                "the workspace {} is no longer there",
+                task.workspace
+            ))
+            .hint(format!("Move it back, or take the changes from `yuctl diff {}`.", task.run)));
         }
         let (tree, services) = (self.services.tree_at(root), Arc::clone(&self.services));
         let Run { run: task, session, workspace, .. } = task;

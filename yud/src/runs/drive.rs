@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use futures::FutureExt;
+use yu_proto::Problem;
 use yu_proto::v1::event::Kind;
 use yu_proto::v1::{NoticeKind, Outcome, RunResult, RunState, StopReason};
 
@@ -55,6 +56,7 @@ impl Driver {
             .try_for_each(|warning| self.slot.log.notice(NoticeKind::Warning, warning))?;
         self.unless_halted(self.wait_for_session()).await?;
         self.unless_halted(self.wait_for_off_peak()).await?;
+        let _clock = self.start_clock();
 
         let agent_type = self.agent_type(&endpoint).await?;
         if self.admission.is_team() {
@@ -92,13 +94,10 @@ impl Driver {
     }
 
     pub(super) fn endpoint(&self) -> Result<Endpoint, Stop> {
-        self.admission.endpoint.clone().ok_or_else(|| {
-            Stop::new(
-                StopReason::NoKey,
-                "there is no API key",
-                "Set DEEPSEEK_API_KEY, or save a key with `yuctl login`.",
-            )
-        })
+        self.admission
+            .endpoint
+            .clone()
+            .ok_or_else(|| Stop { reason: StopReason::NoKey, ..Problem::no_key().into() })
     }
 
     /// Drops `work` where it stands if the run is cancelled or the daemon stops. A panic ends only this run.

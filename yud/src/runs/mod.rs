@@ -5,12 +5,15 @@ mod audience;
 mod changes;
 mod drive;
 mod equip;
+mod files;
+mod idempotency;
 mod knowledge;
 mod mcp;
 mod memory;
 mod money;
 mod off_peak;
 mod overview;
+mod page;
 mod pictures;
 mod recover;
 mod retention;
@@ -22,6 +25,7 @@ mod submit;
 mod team_run;
 mod teams;
 mod thoughts;
+mod time_limit;
 mod trace;
 mod transfer;
 mod trust;
@@ -37,7 +41,9 @@ use tokio::sync::{SetOnce, watch};
 use tokio_util::task::TaskTracker;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 use yu_proto::v1::event::Kind;
-use yu_proto::v1::{Event, Outcome, Run, RunResult, RunState, StopReason, WatchRequest};
+use yu_proto::v1::{
+    Event, ListRunsRequest, ListRunsResponse, Outcome, Run, RunResult, RunState, StopReason, WatchRequest,
+};
 use yu_proto::{Paths, Problem};
 
 use crate::agent::{Seats, Steering};
@@ -50,7 +56,9 @@ use crate::ship::Yard;
 use crate::store::{self, Store, Tables};
 use crate::webhooks::{News, Outbox};
 use crate::workspace::Trees;
+pub use admit::{environment, workspace};
 use audience::Audiences;
+use page::Page;
 use recover::interrupted;
 use teams::Teams;
 use unstored::Unstored;
@@ -71,6 +79,7 @@ struct Services {
     mcp_servers: Arc<crate::mcp::Pool>,
     inbox: Arc<Inbox>,
     outbox: Arc<Outbox>,
+    claims: idempotency::Claims,
     /// Holds each run's private folder.
     scratch: PathBuf,
     /// Held by the one undo or apply that is at work, and by whatever else looks into an idle worktree.
@@ -150,6 +159,7 @@ impl Runs {
             }))),
             audiences: Audiences::default(),
             teams: Teams::default(),
+            claims: idempotency::Claims::default(),
             transferring: tokio::sync::Mutex::default(),
             paths,
             store,
@@ -176,7 +186,7 @@ impl Runs {
     ) -> Result<(Event, Slot), Problem> {
         let mut active = self.active.lock();
         if self.drivers.is_closed() {
-            return Err(Problem::unavailable("the daemon is stopping"));
+            return Err(Problem::unavailable("the daemon is stopping").hint("Ask the next one."));
         }
         let log = Arc::new(Log::open(self.services.store.clone(), run.clone())?);
         let event = log.append_with(event, |tables| rows(tables, &run))?;
@@ -253,13 +263,18 @@ impl Runs {
         )
     }
 
-    pub fn list(&self, ended: u32) -> Result<Vec<Run>, Problem> {
+    pub fn list(&self, request: &ListRunsRequest) -> Result<ListRunsResponse, Problem> {
         self.unstored.conclude(&self.services.store, |_| true)?;
-        let mut runs = self.services.store.read(|tables| tables.runs(ended))?;
+        let page = Page { size: request.page_size, token: &request.page_token, sizes: page::LARGE };
+        let (numbered, next_page_token) = page.read(
+            |(number, _): &(i64, Run)| *number,
+            |after, limit| self.services.store.read(|tables| tables.runs_after(request.ended, after, limit)),
+        )?;
+        let mut runs: Vec<_> = numbered.into_iter().map(|(_, run)| run).collect();
         runs.iter_mut()
             .filter(|run| self.inbox().holds(&run.run))
             .for_each(|run| run.set_state(RunState::Waiting));
-        Ok(runs)
+        Ok(ListRunsResponse { runs, next_page_token })
     }
 
     pub fn inbox(&self) -> &Inbox {

@@ -10,7 +10,7 @@ use tokio::task::block_in_place;
 use tokio::time::sleep;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 use yu_proto::Problem;
-use yu_proto::v1::{GetStatsRequest, WatchOverviewRequest, WatchOverviewResponse};
+use yu_proto::v1::{GetStatsRequest, ListRunsRequest, WatchOverviewRequest, WatchOverviewResponse};
 
 use super::Runs;
 use crate::config::time_zone;
@@ -62,8 +62,13 @@ impl Onlooker {
 
     fn look(&self) -> Result<WatchOverviewResponse, Problem> {
         let today = GetStatsRequest { days: 1, time_zone: self.request.time_zone.clone() };
+        let listed = ListRunsRequest {
+            ended: self.request.ended.min(MAX_ENDED),
+            page_size: u32::MAX,
+            ..Default::default()
+        };
         Ok(WatchOverviewResponse {
-            runs: self.runs.list(self.request.ended.min(MAX_ENDED))?,
+            runs: self.runs.list(&listed)?.runs,
             approvals: self.runs.inbox().list(),
             today: self.runs.stats(&today)?.today,
         })

@@ -67,7 +67,7 @@ impl Runs {
         if request.options.as_ref().is_some_and(|options| options.worktree)
             && self.services.store.read(|tables| tables.worktree_of(&run.run))?.is_none()
         {
-            return Err(Problem::invalid(format!(
+            return Err(Problem::precondition(format!(
                 "run {} works in your files, and cannot move to a worktree",
                 run.run
             ))

@@ -1,15 +1,19 @@
 //! Finding, copying and deleting sessions.
 
+use std::ops::RangeInclusive;
+
 use futures::{Stream, stream};
 use yu_proto::Problem;
-use yu_proto::v1::{self, Caller, GetSessionResponse, ListSessionsRequest, Pool, Session};
+use yu_proto::v1::{
+    self, Caller, GetSessionResponse, ListPoolsRequest, ListPoolsResponse, ListSessionsRequest,
+    ListSessionsResponse, Pool, Session,
+};
 
-use super::{Runs, admit, only, trust};
+use super::{Page, Runs, admit, only, page, trust};
 use crate::context::parse;
 use crate::store::{self, Tables};
 
-const DEFAULT_LISTED: u32 = 20;
-const MAX_LISTED: u32 = 10_000;
+const LISTED: RangeInclusive<u32> = 20..=10_000;
 const MAX_REMARK_BYTES: usize = 16 << 10;
 const MAX_REMARKS: usize = 500;
 
@@ -20,12 +24,18 @@ impl Runs {
         self.find_session(&id)
     }
 
-    pub fn sessions(&self, request: &ListSessionsRequest) -> Result<Vec<Session>, Problem> {
+    pub fn sessions(&self, request: &ListSessionsRequest) -> Result<ListSessionsResponse, Problem> {
         let workspace = request.project.as_ref().map(trust::discover).transpose()?;
         let root = workspace.as_ref().map(|workspace| workspace.root().to_string_lossy());
         let words: Vec<String> = request.search.split_whitespace().map(Into::into).collect();
-        let limit = if request.limit == 0 { DEFAULT_LISTED } else { request.limit.min(MAX_LISTED) };
-        Ok(self.services.store.read(|tables| tables.sessions(root.as_deref(), &words, limit))?)
+        let page = Page { size: request.page_size, token: &request.page_token, sizes: LISTED };
+        let (sessions, next_page_token) = page.read(
+            |session: &Session| (session.used_ms, session.session.clone()),
+            |after, limit| {
+                self.services.store.read(|tables| tables.sessions(root.as_deref(), &words, after, limit))
+            },
+        )?;
+        Ok(ListSessionsResponse { sessions, next_page_token })
     }
 
     pub fn session(&self, name: &str) -> Result<GetSessionResponse, Problem> {
@@ -70,15 +80,22 @@ impl Runs {
         let active = self.active.lock();
         if let Some(run) = active.iter().find(|run| run.session == session.session) {
             let hint = format!("Wait for it, or end it with `yuctl cancel {}`.", run.run);
-            return Err(Problem::invalid(format!("session {} has an active run", session.session)).hint(hint));
+            return Err(
+                Problem::precondition(format!("session {} has an active run", session.session)).hint(hint)
+            );
         }
         self.services.store.erase(|tables| tables.delete_session(&session.session))?;
         self.services.prune_papers()?;
         Ok(session)
     }
 
-    pub fn pools(&self) -> Result<Vec<Pool>, Problem> {
-        Ok(self.services.store.read(|tables| tables.pools())?)
+    pub fn pools(&self, request: &ListPoolsRequest) -> Result<ListPoolsResponse, Problem> {
+        let page = Page { size: request.page_size, token: &request.page_token, sizes: page::LARGE };
+        let (pools, next_page_token) = page.read(
+            |pool: &Pool| (pool.used_ms, pool.pool.clone()),
+            |after, limit| self.services.store.read(|tables| tables.pools(after, limit)),
+        )?;
+        Ok(ListPoolsResponse { pools, next_page_token })
     }
 
     pub(super) fn find_session(&self, name: &str) -> Result<Session, Problem> {
@@ -104,14 +121,15 @@ impl Runs {
         let root = workspace.root().to_string_lossy();
         let session = match name {
             Some(name) => self.find_session(name)?,
-            None => {
-                self.services.store.read(|tables| tables.sessions(Some(&root), &[], 1))?.pop().ok_or_else(
-                    || {
-                        Problem::not_found(format!("there is no session to continue in {root}"))
-                            .hint("Leave out --continue.")
-                    },
-                )?
-            }
+            None => self
+                .services
+                .store
+                .read(|tables| tables.sessions(Some(&root), &[], None, 1))?
+                .pop()
+                .ok_or_else(|| {
+                    Problem::not_found(format!("there is no session to continue in {root}"))
+                        .hint("Leave out --continue.")
+                })?,
         };
         if session.workspace != root {
             let cause = format!("session {} belongs to {}", session.session, session.workspace);
@@ -125,14 +143,16 @@ impl Runs {
     fn refuse_unapplied_work(&self, session: &Session) -> Result<(), Problem> {
         let docket = self.services.store.read(|tables| tables.docket(&session.session))?;
         if let Some(shipment) = docket.map(|docket| docket.shipment).filter(|it| !it.state().is_final()) {
-            return Err(Problem::invalid("that session belongs to a shipment that is under way")
+            return Err(Problem::precondition("that session belongs to a shipment that is under way")
                 .hint(format!("`yuctl ship abandon {}` ends it.", shipment.run)));
         }
         let unapplied = |tables: &Tables| tables.unapplied_worktree(&session.session);
         match self.services.store.read(unapplied)? {
             None => Ok(()),
-            Some(run) => Err(Problem::invalid(format!("run {run} of that session has work in a worktree"))
-                .hint(format!("Bring it into your files first, with `yuctl apply {run}`."))),
+            Some(run) => {
+                Err(Problem::precondition(format!("run {run} of that session has work in a worktree"))
+                    .hint(format!("Bring it into your files first, with `yuctl apply {run}`.")))
+            }
         }
     }
 }

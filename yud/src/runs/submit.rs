@@ -28,10 +28,15 @@ impl Runs {
     }
 
     /// Like `submit`, and also in the session of a team's member.
-    pub(super) async fn start(self: &Arc<Self>, request: SubmitRequest) -> Result<Event, Problem> {
-        let SubmitRequest { mut task, caller, options, session, latest_session, compact, images } = request;
-        let (run, caller, mut options) =
-            (store::new_id(), caller.unwrap_or_default(), options.unwrap_or_default());
+    pub(super) async fn start(self: &Arc<Self>, mut request: SubmitRequest) -> Result<Event, Problem> {
+        let caller = request.caller.take().unwrap_or_default();
+        let mut claim = self.claim(&request.idempotency_key, &caller, &request).await?;
+        if let Some(started) = claim.as_mut().and_then(|claim| claim.earlier.take()) {
+            return Ok(started);
+        }
+        let SubmitRequest { mut task, options, session, latest_session, compact, images, files, .. } =
+            request;
+        let (run, mut options) = (store::new_id(), options.unwrap_or_default());
         if compact {
             task = "Compact the conversation".into();
         }
@@ -52,6 +57,7 @@ impl Runs {
         }
         admit::check_task(&task)?;
         admission.admit_pictures(&images)?;
+        let given_files = admission.admit_files(&files)?;
         admission.route(&self.services, &task, earlier.is_some())?;
         if admission.options.worktree {
             admission.move_to_worktree(&self.services, &run).await?;
@@ -65,12 +71,15 @@ impl Runs {
             model: admission.settings.model.clone(),
             effort: admission.settings.reasoning_effort.to_string(),
             held: admission.hold().map(|hold| hold.event),
+            given_files,
+            lacks_key: admission.endpoint.is_none(),
         });
         let (started, slot) = self.register(run, &session, started, |tables, run| {
             if earlier.is_none() {
                 tables.add_session(&session, &admission.project.root().to_string_lossy())?;
             }
             tables.add_run(run, &session, if compact { RunKind::Compact } else { RunKind::Task }, &task)?;
+            claim.iter().try_for_each(|claim| claim.record(tables, run))?;
             images.iter().try_for_each(|image| tables.add_picture(run, &image.data))?;
             admission.worktree.iter().try_for_each(|worktree| tables.assign_worktree(run, &worktree.id))?;
             save_order(tables, run, &admission)
@@ -96,9 +105,11 @@ impl Runs {
                 "Follow it with `yuctl tail {0}`, or `yuctl cancel {0}` and then resume it.",
                 run.run
             );
-            return Err(
-                Problem::invalid(format!("run {} is active, so its flags cannot change", run.run)).hint(hint)
-            );
+            return Err(Problem::precondition(format!(
+                "run {} is active, so its flags cannot change",
+                run.run
+            ))
+            .hint(hint));
         }
         if self.is_active(&run.run) || !has_stopped || (request.only_after_crash && !was_lost) {
             return Ok(left);
@@ -153,14 +164,15 @@ impl Runs {
             None => false,
         };
         if !heard {
-            return Err(Problem::invalid(format!("run {} has ended", run.run)).hint(continue_hint(&run)));
+            return Err(Problem::precondition(format!("run {} has ended", run.run)).hint(continue_hint(&run)));
         }
         Ok(run)
     }
 
     fn resumable(&self, run: &Run) -> Result<Order, Problem> {
         let refuse = |why: &str| {
-            Problem::invalid(format!("run {} cannot be resumed: {why}", run.run)).hint(continue_hint(run))
+            Problem::precondition(format!("run {} cannot be resumed: {why}", run.run))
+                .hint(continue_hint(run))
         };
         let (order, overtaken, moves, pruned) = self.services.store.read(|tables| {
             let run = &run.run;

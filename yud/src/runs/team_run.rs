@@ -30,9 +30,8 @@ impl Admission {
         if self.project.git_dirs().is_empty() {
             let cause =
                 format!("a team needs git, and {} is in no git repository", self.project.root().display());
-            return Err(
-                Problem::invalid(cause).hint("Run `git init` there, or give the task to `yuctl coding`.")
-            );
+            return Err(Problem::precondition(cause)
+                .hint("Run `git init` there, or give the task to `yuctl coding`."));
         }
         Ok(())
     }

@@ -26,7 +26,7 @@ impl Runs {
             run.set_state(RunState::Waiting);
         }
         let thoughts = if request.reasoning { thoughts(&store, &run)? } else { HashMap::new() };
-        let (events, mut run) = (stored_events(store, run.run.clone(), 0), Some(run));
+        let (events, mut run) = (stored_events(store, run.run.clone(), request.after_seq), Some(run));
         Ok(events.map_ok(move |event| {
             let reasoning = match &event.kind {
                 Some(Kind::Reply(reply)) => thoughts.get(&reply.reasoning_sha256).cloned(),

@@ -39,9 +39,8 @@ impl Runs {
     pub fn trust(&self, place: &v1::Project, digest: &str) -> Result<(), Problem> {
         let now = self.trust_of(place)?;
         if now.digest != digest {
-            return Err(
-                Problem::invalid("the project's settings have changed meanwhile").hint("Look at them again.")
-            );
+            return Err(Problem::precondition("the project's settings have changed meanwhile")
+                .hint("Look at them again."));
         }
         Ok(self.services.store.write(|tables| tables.trust(&now.workspace, digest))?)
     }

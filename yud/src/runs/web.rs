@@ -28,10 +28,7 @@ impl Runs {
         let (services, environment) = (&self.services, admit::environment(caller));
         let settings =
             Settings::load(&services.paths, &Project::default(), &environment, &RunOptions::default())?;
-        let key = config::api_key(&services.paths, &environment)?.ok_or_else(|| {
-            Problem::invalid("there is no API key")
-                .hint("Set DEEPSEEK_API_KEY, or save a key with `yuctl login`.")
-        })?;
+        let key = config::api_key(&services.paths, &environment)?.ok_or_else(Problem::no_key)?;
         let project = admit::workspace(caller).map(|workspace| workspace.root().to_string_lossy().into());
         Ok(Web {
             client: Arc::clone(&services.client),

@@ -58,6 +58,11 @@ impl From<StoreError> for Problem {
                 "Check that yu.db and its folder are yours to write. Nothing was deleted."
             }
         };
-        Problem::internal(error.to_string()).hint(hint)
+        let problem = match error {
+            StoreError::Full => Problem::exhausted,
+            StoreError::Damaged(_) => Problem::data_loss,
+            StoreError::Disk(_) | StoreError::TooNew | StoreError::Sqlite(_) => Problem::internal,
+        };
+        problem(error.to_string()).hint(hint)
     }
 }

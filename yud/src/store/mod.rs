@@ -19,6 +19,7 @@ mod runs;
 mod sessions;
 mod shipments;
 mod snapshots;
+mod submissions;
 mod teams;
 mod transfers;
 mod turns;
@@ -55,9 +56,13 @@ const MIGRATIONS: &[M<'static>] = &[
     M::up(include_str!("migrations/06-teams.sql")),
     M::up(include_str!("migrations/07-shipments.sql")),
     M::up(include_str!("migrations/08-outbox.sql")),
+    M::up(include_str!("migrations/09-submissions.sql")),
 ];
 
 pub type Result<T> = std::result::Result<T, StoreError>;
+
+/// A place in a list that starts with the most recently used: the time, and the id that breaks ties.
+pub type LastUse = (i64, String);
 
 /// The database, behind its one connection. Calls are synchronous: a commit takes tens of microseconds.
 #[derive(Clone)]

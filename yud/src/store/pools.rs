@@ -3,7 +3,7 @@
 use rusqlite::Row;
 use yu_proto::v1::{Pool, Usage};
 
-use super::{Result, Tables, count, now_ms};
+use super::{LastUse, Result, Tables, count, now_ms};
 
 /// A rough rate for English and code.
 pub const BYTES_PER_TOKEN: u64 = 4;
@@ -53,12 +53,13 @@ impl Tables<'_> {
         self.first(sql, (id, BYTES_PER_TOKEN.cast_signed()), |row| Ok((row.get("id")?, last_request(row)?)))
     }
 
-    pub fn pools(&self) -> Result<Vec<Pool>> {
+    pub fn pools(&self, after: Option<LastUse>, limit: u32) -> Result<Vec<Pool>> {
         let sql = "SELECT id, workspace, created_ms, used_ms, hit, miss,
-                          (octet_length(tools) + octet_length(messages)) / ? AS tokens,
+                          (octet_length(tools) + octet_length(messages)) / ?1 AS tokens,
                           (SELECT count(*) FROM sessions WHERE pool = pools.id) AS sessions
-                   FROM pools ORDER BY used_ms DESC";
-        self.all(sql, [BYTES_PER_TOKEN.cast_signed()], |row| {
+                   FROM pools WHERE ?2 IS NULL OR (used_ms, id) < (?2, ?3) ORDER BY used_ms DESC, id DESC LIMIT ?4";
+        let (used_ms, id) = after.unzip();
+        self.all(sql, (BYTES_PER_TOKEN.cast_signed(), used_ms, id, limit), |row| {
             let (hit, miss) = (count(row, "hit")?, count(row, "miss")?);
             Ok(Pool {
                 pool: row.get("id")?,

@@ -61,12 +61,18 @@ impl Tables<'_> {
 
     /// The runs that have not ended and the newest `ended` of those that have, oldest first.
     pub fn runs(&self, ended: u32) -> Result<Vec<Run>> {
+        Ok(self.runs_after(ended, None, u32::MAX)?.into_iter().map(|(_, run)| run).collect())
+    }
+
+    /// Some of `runs`, each with its number.
+    pub fn runs_after(&self, ended: u32, number: Option<i64>, limit: u32) -> Result<Vec<(i64, Run)>> {
         let sql = select_runs!(
-            "WHERE number IN (SELECT number FROM runs WHERE state < ?1 OR state > ?1)
-                OR number IN (SELECT number FROM runs WHERE state = ?1 AND part_of IS NULL ORDER BY number DESC LIMIT ?2)
-             ORDER BY number"
+            "WHERE +number > ?3 AND (number IN (SELECT number FROM runs WHERE state < ?1 OR state > ?1)
+                OR number IN (SELECT number FROM runs WHERE state = ?1 AND part_of IS NULL ORDER BY number DESC LIMIT ?2))
+             ORDER BY number LIMIT ?4"
         );
-        self.all(sql, (RunState::Ended as i32, ended), read_run)
+        let read = |row: &Row| Ok((row.get("number")?, read_run(row)?));
+        self.all(sql, (RunState::Ended as i32, ended, number.unwrap_or(0), limit), read)
     }
 
     pub fn add_event(&self, event: &Event) -> Result<()> {

@@ -4,7 +4,7 @@ use rusqlite::Row;
 use yu_proto::v1::Session;
 
 use super::runs::usage;
-use super::{Result, Tables, count, now_ms};
+use super::{LastUse, Result, Tables, count, now_ms};
 
 const SNIPPET_BEFORE: u32 = 40;
 const SNIPPET_CHARS: u32 = 160;
@@ -18,7 +18,7 @@ macro_rules! describe_sessions {
                     (SELECT id FROM runs WHERE session = chosen.id ORDER BY number DESC) AS last_run
              FROM (SELECT id, workspace, title, used_ms, model, effort, tokens FROM sessions WHERE ",
             $chosen,
-            ") AS chosen LEFT JOIN runs ON session = chosen.id GROUP BY chosen.id ORDER BY used_ms DESC"
+            ") AS chosen LEFT JOIN runs ON session = chosen.id GROUP BY chosen.id ORDER BY used_ms DESC, chosen.id DESC"
         )
     };
 }
@@ -43,15 +43,26 @@ impl Tables<'_> {
 
     /// The sessions that were given a task and in which each of `words` was said, the most recently used first.
     /// Those of a team's members are left out, so that `--continue` never takes one.
-    pub fn sessions(&self, workspace: Option<&str>, words: &[String], limit: u32) -> Result<Vec<Session>> {
+    pub fn sessions(
+        &self,
+        workspace: Option<&str>,
+        words: &[String],
+        after: Option<LastUse>,
+        limit: u32,
+    ) -> Result<Vec<Session>> {
         let sql = describe_sessions!(
             "title != '' AND id NOT IN (SELECT session FROM members) AND (?1 IS NULL OR workspace = ?1) AND NOT EXISTS (
                  SELECT 1 FROM json_each(?2) AS word WHERE NOT EXISTS (
                      SELECT 1 FROM remarks WHERE session = sessions.id AND instr(lower(text), lower(word.value))))
-             ORDER BY used_ms DESC LIMIT ?3"
+               AND (?4 IS NULL OR (used_ms, id) < (?4, ?5))
+             ORDER BY used_ms DESC, id DESC LIMIT ?3"
         );
-        let mut sessions =
-            self.all(sql, (workspace, serde_json::json!(words).to_string(), limit), read_session)?;
+        let (used_ms, id) = after.unzip();
+        let mut sessions = self.all(
+            sql,
+            (workspace, serde_json::json!(words).to_string(), limit, used_ms, id),
+            read_session,
+        )?;
         if let Some(word) = words.first() {
             for session in &mut sessions {
                 session.snippet = self.snippet(&session.session, word)?.unwrap_or_default();

@@ -2,19 +2,41 @@
 
 use std::path::PathBuf;
 
-use yu_proto::v1::StopReason;
+use tokio::task::block_in_place;
+use yu_proto::v1::{Started, StopReason};
 
 use crate::agent::Briefing;
 use crate::events::Stop;
-use crate::tools::Desk;
+use crate::tools::{self, Desk};
 
 const MAX_DIFF_BYTES: usize = 120_000;
+const MAX_GIVEN_BYTES: usize = 120_000;
 const MAX_TASK_WORDS: usize = 200;
 /// No program that the repository names shapes what the model reads.
 const DIFF: &str =
     "git -c core.quotepath=off diff --no-ext-diff --no-textconv --no-relative --stat=120 --patch";
 
-pub async fn gather(briefing: Briefing, desk: &Desk, task: &str) -> Result<String, Stop> {
+pub async fn gather(briefing: Briefing, desk: &Desk, started: &Started) -> Result<String, Stop> {
+    let found = for_type(briefing, desk, started).await?;
+    Ok(match started.given_files.as_slice() {
+        [] => found,
+        files => format!("{found}\n\n{}", block_in_place(|| given(desk, files))).trim_start().into(),
+    })
+}
+
+/// The files as `read` would show them, while there is room. The others are only named.
+fn given(desk: &Desk, files: &[String]) -> String {
+    let mut text = String::from("The task is about these files:");
+    for file in files {
+        let path = desk.workspace.root().join(file).to_string_lossy().into_owned();
+        let shown = (text.len() < MAX_GIVEN_BYTES).then(|| tools::text_as_read(&desk.files, path)).flatten();
+        let named = || format!("[{}: not shown here]", desk.workspace.display(file.as_ref()));
+        text.extend(["\n\n", &shown.unwrap_or_else(named)]);
+    }
+    text
+}
+
+async fn for_type(briefing: Briefing, desk: &Desk, started: &Started) -> Result<String, Stop> {
     match briefing {
         Briefing::None => Ok(String::new()),
         Briefing::Staged => {
@@ -23,8 +45,8 @@ pub async fn gather(briefing: Briefing, desk: &Desk, task: &str) -> Result<Strin
             );
             look(desk, &script).await
         }
-        Briefing::Changes => changes(desk, task).await,
-        Briefing::Diagnostics => Ok(match desk.diagnostics.present(&named_paths(desk, task)).await? {
+        Briefing::Changes => changes(desk, started).await,
+        Briefing::Diagnostics => Ok(match desk.diagnostics.present(&named_paths(desk, started)).await? {
             Some(errors) => format!("The language server finds:\n{errors}"),
             None => {
                 "No language server reported an error, or none answered. Run the compiler or type checker."
@@ -35,7 +57,8 @@ pub async fn gather(briefing: Briefing, desk: &Desk, task: &str) -> Result<Strin
 }
 
 /// The diff of the range that the task names, or else the uncommitted changes unless it names paths.
-async fn changes(desk: &Desk, task: &str) -> Result<String, Stop> {
+async fn changes(desk: &Desk, started: &Started) -> Result<String, Stop> {
+    let task = started.task.as_str();
     let is_revision = |word: &str| {
         word.starts_with(char::is_alphanumeric)
             && word.chars().all(|c| c.is_alphanumeric() || "./_-~^@".contains(c))
@@ -44,7 +67,7 @@ async fn changes(desk: &Desk, task: &str) -> Result<String, Stop> {
     let script = match task.split_whitespace().take(MAX_TASK_WORDS).find(is_range) {
         _ if desk.workspace.git_dirs().is_empty() => return Ok(String::new()),
         Some(range) => format!("echo 'The changes in {range}:'; {DIFF} '{range}' --"),
-        None if !named_paths(desk, task).is_empty() => return Ok(String::new()),
+        None if !named_paths(desk, started).is_empty() => return Ok(String::new()),
         // One word that is no path can only be a commit, and git refuses it if it is not.
         None if is_revision(task) && task.contains(|c: char| c.is_ascii_digit() || "./^".contains(c)) => {
             format!("git show --no-ext-diff --no-textconv --stat=120 --patch '{task}' --")
@@ -59,8 +82,8 @@ async fn changes(desk: &Desk, task: &str) -> Result<String, Stop> {
     look(desk, &script).await
 }
 
-/// The files and folders that the task names, relative to the workspace.
-fn named_paths(desk: &Desk, task: &str) -> Vec<PathBuf> {
+/// The files and folders that came with the task or that it names, relative to the workspace.
+fn named_paths(desk: &Desk, Started { task, given_files, .. }: &Started) -> Vec<PathBuf> {
     let words = task
         .split_whitespace()
         .take(MAX_TASK_WORDS)
@@ -71,7 +94,10 @@ fn named_paths(desk: &Desk, task: &str) -> Vec<PathBuf> {
         .filter(|word| is_alone || word.contains(['/', '.']))
         .flat_map(|word| [word, word.trim_end_matches('.')]);
     let resolved = paths.filter(|word| !word.is_empty()).filter_map(|word| desk.workspace.resolve(word).ok());
-    resolved.filter(|path| desk.workspace.root().join(path).exists()).collect()
+    resolved
+        .filter(|path| desk.workspace.root().join(path).exists())
+        .chain(given_files.iter().map(Into::into))
+        .collect()
 }
 
 /// The output of one of the daemon's own commands, run read-only.

@@ -80,9 +80,9 @@ impl Task {
     /// Gives the agent its task, unless it had it before the run was interrupted.
     async fn begin(&mut self) -> Result<(), Stop> {
         if !self.agent.has_begun()? {
-            let task = self.desk.log.task()?;
-            let briefing = briefing::gather(self.agent_type.briefing, &self.desk, &task).await?;
-            self.agent.begin(&briefing, &task)?;
+            let started = self.desk.log.started()?;
+            let briefing = briefing::gather(self.agent_type.briefing, &self.desk, &started).await?;
+            self.agent.begin(&briefing, &started.task)?;
         }
         Ok(())
     }

@@ -34,6 +34,7 @@ pub use desk::Desk;
 pub use knowledge::Knowledge;
 pub use mcp::mcp_servers;
 pub use memory::MemoryTool;
+pub use read::text_as_read;
 pub use rights::Rights;
 pub use skill::SkillTool;
 pub use toolbox::{Prepared, TOOL_LIST, Toolbox};

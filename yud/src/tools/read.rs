@@ -48,6 +48,12 @@ pub fn run(files: &Files, args: Args) -> Result<Observation, Refusal> {
     observed.map_err(|error| Refusal::io(&name, &error))
 }
 
+/// The first page of a file or folder. `None` for a picture, and for what cannot be read.
+pub fn text_as_read(files: &Files, file_path: String) -> Option<String> {
+    let observed = run(files, Args { file_path, offset: None, limit: None }).ok()?;
+    observed.pictures.is_empty().then_some(observed.text)
+}
+
 /// The lines or entries that go into one answer.
 struct Page {
     first: u64,

@@ -143,7 +143,7 @@ impl Repl<'_> {
     async fn send(&mut self, words: &str) -> Result<(), Problem> {
         if let Some(run) = self.transcript.run().filter(|_| !self.transcript.is_cancelling()) {
             match connect().await?.steer(run.into(), words.into()).await {
-                Err(problem) if problem.code == Code::InvalidArgument => {}
+                Err(problem) if problem.code == Code::FailedPrecondition => {}
                 steered => return steered.map(|_| self.transcript.steered(words.into())),
             }
         }

@@ -10,7 +10,7 @@ use std::process::ExitCode;
 use clap::builder::NonEmptyStringValueParser;
 use yu_proto::v1::event::Kind;
 use yu_proto::v1::{Event, SubmitRequest};
-use yu_proto::{Paths, Problem};
+use yu_proto::{API_EXIT_CODE, Paths, Problem};
 
 use crate::caller::caller;
 use crate::client::Client;
@@ -18,13 +18,16 @@ use crate::error::Result;
 use crate::follow::{Start, follow};
 use crate::interrupts::Interrupts;
 use crate::render::text::Line;
-use crate::terminal::Console;
+use crate::terminal::{Console, Format};
 pub use options::Options;
 
 #[derive(Debug, PartialEq, clap::Args)]
 pub struct Run {
     #[command(flatten)]
     pub task: task::Task,
+    /// A file or folder of the workspace to show the agent with its task. Can be given several times
+    #[arg(long = "file", value_name = "PATH")]
+    files: Vec<String>,
     /// A picture for the model to look at: PNG, JPEG, GIF or WebP. Can be given several times
     #[arg(long = "image", value_name = "FILE")]
     pub images: Vec<PathBuf>,
@@ -70,13 +73,23 @@ impl Run {
             latest_session: self.latest,
             compact: false,
             images: image::read_all(&self.images)?,
+            files: self.files,
             options: Some(self.options.into()),
+            idempotency_key: String::new(),
         };
         let paths = Paths::from_env()?;
         let mut interrupts = Interrupts::listen()?;
         let mut client = interrupts.until(1, Client::connect_or_start(&paths)).await?;
         // The run may exist from here on, so the first Ctrl-C waits for the id with which to cancel it.
         let started = interrupts.until(2, submit(&mut client, request)).await?;
+        // A run's heading and summary would bury the two lines that a new user needs.
+        if matches!(&started.kind, Some(Kind::Started(started)) if started.lacks_key)
+            && (self.detach || console.format() == Format::Text)
+        {
+            console.show(&started, Vec::new)?;
+            console.problem(&Problem::no_key());
+            return Ok(API_EXIT_CODE.into());
+        }
         if !self.detach {
             return follow(client, Start::Submitted(Box::new(started)), interrupts, console).await;
         }

@@ -21,6 +21,9 @@ pub struct Options {
     /// Stop after this many steps
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     max_turns: Option<u32>,
+    /// Stop after working for this long
+    #[arg(long, value_name = "SECONDS", value_parser = value_parser!(u32).range(1..))]
+    time_limit: Option<u32>,
     /// Stop once the run has spent this many US dollars in all
     #[arg(long, value_name = "USD", value_parser = dollars, allow_negative_numbers = true)]
     budget: Option<f64>,
@@ -66,6 +69,7 @@ impl From<Options> for RunOptions {
                 options.reasoning_effort
             },
             max_turns: options.max_turns,
+            time_limit_seconds: options.time_limit,
             budget_usd: options.budget,
             off_peak: (options.off_peak || options.now).then_some(options.off_peak),
             check: options.check,

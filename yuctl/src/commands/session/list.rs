@@ -25,7 +25,8 @@ impl Scope {
     pub async fn list(self, search: String, console: &Console) -> Result<()> {
         let mut client = super::connect().await?;
         let project = caller::project(Path::new(".")).ok().filter(|_| !self.all);
-        let mut request = ListSessionsRequest { project, search, limit: self.limit };
+        let mut request =
+            ListSessionsRequest { project, search, page_size: self.limit, ..Default::default() };
         let sessions = match client.list_sessions(request.clone()).await {
             // The folder is no workspace, as the home folder is not.
             Err(problem) if problem.code == Code::InvalidArgument => {

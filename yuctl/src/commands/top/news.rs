@@ -55,8 +55,8 @@ impl<'a> News<'a> {
     }
 
     pub async fn refresh(&mut self) -> Result<(), Problem> {
-        let runs =
-            self.client.runs().list_runs(ListRunsRequest { ended: ENDED_RUNS }).await?.into_inner().runs;
+        let listed = ListRunsRequest { ended: ENDED_RUNS, page_size: u32::MAX, ..ListRunsRequest::default() };
+        let runs = self.client.runs().list_runs(listed).await?.into_inner().runs;
         let approvals =
             self.client.approvals().list_approvals(ListApprovalsRequest {}).await?.into_inner().approvals;
         let tokens = runs.iter().filter_map(|run| run.usage).map(|usage| usage.hit + usage.miss).sum();

@@ -196,7 +196,7 @@ fn greeting() -> InitializeResponse {
 
 async fn list(request: ListSessionsRequest) -> Result<ListSessionsResponse, Problem> {
     let project = request.cwd.as_deref().map(caller::project).transpose()?;
-    let wanted = v1::ListSessionsRequest { project, limit: LISTED_SESSIONS, ..Default::default() };
+    let wanted = v1::ListSessionsRequest { project, page_size: LISTED_SESSIONS, ..Default::default() };
     let describe = |session: v1::Session| {
         let folder = request.cwd.clone().unwrap_or_else(|| session.workspace.into());
         SessionInfo::new(session.session, folder).title(session.title)
@@ -208,7 +208,7 @@ async fn list(request: ListSessionsRequest) -> Result<ListSessionsResponse, Prob
 
 fn error(problem: Problem) -> Error {
     let code = match problem.code {
-        tonic::Code::InvalidArgument => ErrorCode::INVALID_PARAMS,
+        tonic::Code::InvalidArgument | tonic::Code::FailedPrecondition => ErrorCode::INVALID_PARAMS,
         tonic::Code::NotFound => ErrorCode::RESOURCE_NOT_FOUND,
         _ => ErrorCode::INTERNAL_ERROR,
     };

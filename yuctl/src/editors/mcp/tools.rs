@@ -11,8 +11,7 @@ use yu_proto::Problem;
 use yu_proto::v1::event::Kind;
 use yu_proto::v1::watch_response::Item;
 use yu_proto::v1::{
-    Caller, Event, ListApprovalsRequest, ListRunsRequest, Outcome, RunOptions, RunResult, SubmitRequest,
-    WatchRequest,
+    Caller, Event, ListApprovalsRequest, Outcome, RunOptions, RunResult, SubmitRequest, WatchRequest,
 };
 
 use super::Context;
@@ -143,8 +142,7 @@ async fn run(arguments: Run, options: &RunOptions, context: &Context) -> Answer 
 
 async fn status(Status { run: wanted }: Status) -> Answer {
     let mut client = connect().await?;
-    let list = |client: Client, request| async move { client.runs().list_runs(request).await };
-    let mut runs = client.call(ListRunsRequest::default(), list).await?.runs;
+    let mut runs = client.all_runs(0).await?;
     runs.retain(|run| run.run.starts_with(wanted.as_deref().unwrap_or_default()));
     if let Some(run) = wanted.filter(|_| runs.is_empty()) {
         return result_of_ended(client, run).await;

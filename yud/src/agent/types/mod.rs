@@ -199,7 +199,7 @@ impl AgentTypes {
         let start =
             AgentType { source: path.to_string_lossy().into(), description, ..AgentType::clone(&base) };
         let amended = start.amended(name, &config::text(path)?).map_err(|cause| {
-            Problem::invalid(format!("{}: {cause}", path.display()))
+            Problem::precondition(format!("{}: {cause}", path.display()))
                 .hint("Correct its front matter, and try again.")
         })?;
         Ok((amended, base))

@@ -93,6 +93,7 @@ impl Driver {
             .iter()
             .try_for_each(|warning| self.slot.log.notice(NoticeKind::Warning, warning))?;
         self.unless_halted(self.wait_for_off_peak()).await?;
+        let _clock = self.start_clock();
         let is_fresh = ship.state() == ShipmentState::Provisioning;
         if is_fresh {
             self.services.trees.disown(&ship.checkout().root);

@@ -8,12 +8,9 @@ use std::sync::Arc;
 use yu_proto::Problem;
 use yu_proto::v1::{AllowRequest, ListShipmentsRequest, ListShipmentsResponse, Run, Shipment, ShipmentState};
 
-use super::{Runs, Services};
+use super::{Page, Runs, Services};
 use crate::ship::Checkout;
 use crate::store::{self, Docket};
-
-const DEFAULT_PAGE: u32 = 50;
-const MAX_PAGE: u32 = 500;
 
 impl Runs {
     pub fn shipment(&self, name: &str) -> Result<Shipment, Problem> {
@@ -21,23 +18,18 @@ impl Runs {
     }
 
     pub fn shipments(&self, request: &ListShipmentsRequest) -> Result<ListShipmentsResponse, Problem> {
-        let size = if request.page_size == 0 { DEFAULT_PAGE } else { request.page_size.min(MAX_PAGE) };
-        let before = match request.page_token.as_str() {
-            "" => i64::MAX,
-            token => {
-                token.parse().map_err(|_| Problem::invalid("the page token is not one of this list's"))?
-            }
-        };
-        let mut page = self.services.store.read(|tables| tables.shipments(request.all, before, size + 1))?;
-        let has_more = page.len() > size as usize;
-        page.truncate(size as usize);
+        let page = Page { size: request.page_size, token: &request.page_token, sizes: 50..=500 };
+        let (numbered, next_page_token) = page.read(
+            |(number, _): &(i64, Shipment)| *number,
+            |before, limit| {
+                self.services
+                    .store
+                    .read(|tables| tables.shipments(request.all, before.unwrap_or(i64::MAX), limit))
+            },
+        )?;
         Ok(ListShipmentsResponse {
-            next_page_token: page
-                .last()
-                .filter(|_| has_more)
-                .map(|(number, _)| number.to_string())
-                .unwrap_or_default(),
-            shipments: page.into_iter().map(|(_, shipment)| shipment).collect(),
+            shipments: numbered.into_iter().map(|(_, shipment)| shipment).collect(),
+            next_page_token,
         })
     }
 
@@ -88,7 +80,7 @@ impl Runs {
         let run = &docket.shipment.run;
         if self.is_active(run) {
             let hint = format!("Wait for it, or end it with `yuctl cancel {run}`.");
-            return Err(Problem::invalid(format!("run {run} is still active")).hint(hint));
+            return Err(Problem::precondition(format!("run {run} is still active")).hint(hint));
         }
         Ok(docket)
     }
@@ -102,7 +94,7 @@ pub(super) fn expect_current(shipment: &Shipment, run: &Run) -> Result<(), Probl
         _ if shipment.run != run.run => format!("its shipment has gone on with run {}", shipment.run),
         _ => return Ok(()),
     };
-    Err(Problem::invalid(format!("run {} cannot be resumed: {why}", run.run))
+    Err(Problem::precondition(format!("run {} cannot be resumed: {why}", run.run))
         .hint(format!("`yuctl diff {}` still shows its changes.", run.run)))
 }
 

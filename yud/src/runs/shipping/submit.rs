@@ -91,6 +91,7 @@ impl Runs {
             model: admission.settings.model.clone(),
             effort: admission.settings.reasoning_effort.to_string(),
             held: admission.hold().map(|hold| hold.event),
+            ..Started::default()
         });
         let (started, slot) = self.register(run.clone(), session, started, |tables, run| {
             tables.add_session(session, &admission.project.root().to_string_lossy())?;

@@ -16,7 +16,7 @@ use yu_proto::v1::{
 };
 
 use super::admit::Admission;
-use super::{Active, Runs};
+use super::{Active, Page, Runs};
 use crate::store::{Tables, Terms};
 use crate::team::standing::board::Board;
 use crate::team::standing::life::{self, Charter};
@@ -55,8 +55,11 @@ impl Runs {
     }
 
     pub fn teams(&self, request: &ListTeamsRequest) -> Result<ListTeamsResponse, Problem> {
-        let read = |limit| Ok(self.services.store.read(|tables| tables.teams(&request.page_token, limit))?);
-        let (teams, next_page_token) = page(request.page_size, read, |team: &Team| team.name.clone())?;
+        let page = Page { size: request.page_size, token: &request.page_token, sizes: MAX_PAGE..=MAX_PAGE };
+        let (teams, next_page_token) = page.read(
+            |team: &Team| team.name.clone(),
+            |after, limit| self.services.store.read(|tables| tables.teams(&after.unwrap_or_default(), limit)),
+        )?;
         let teams = teams.into_iter().map(|team| self.describe_team(team)).collect::<Result<_, _>>()?;
         Ok(ListTeamsResponse { teams, next_page_token })
     }
@@ -103,13 +106,13 @@ impl Runs {
 
     pub fn board_tasks(&self, request: &ListBoardTasksRequest) -> Result<ListBoardTasksResponse, Problem> {
         let team = self.find_team(&request.team)?.team;
-        let after_id = match request.page_token.as_str() {
-            "" => 0,
-            token => token.parse().map_err(|_| Problem::invalid("that is no page token of a board"))?,
-        };
-        let read =
-            |limit| Ok(self.services.store.read(|tables| tables.board_tasks(&team, after_id, limit))?);
-        let (tasks, next_page_token) = page(request.page_size, read, |task: &BoardTask| task.id.clone())?;
+        let page = Page { size: request.page_size, token: &request.page_token, sizes: MAX_PAGE..=MAX_PAGE };
+        let (tasks, next_page_token) = page.read(
+            |task: &BoardTask| task.id.parse().unwrap_or_default(),
+            |after, limit| {
+                self.services.store.read(|tables| tables.board_tasks(&team, after.unwrap_or_default(), limit))
+            },
+        )?;
         Ok(ListBoardTasksResponse { tasks, next_page_token })
     }
 
@@ -119,9 +122,9 @@ impl Runs {
             return Ok(());
         };
         let team = self.find_team(&team)?.name;
-        Err(Problem::invalid(format!("session {session} belongs to {member} of team {team}")).hint(format!(
-            "Write to it with `yuctl team send {team} {member} TEXT`, or delete the team first."
-        )))
+        Err(Problem::precondition(format!("session {session} belongs to {member} of team {team}")).hint(
+            format!("Write to it with `yuctl team send {team} {member} TEXT`, or delete the team first."),
+        ))
     }
 
     /// The user's word, which lifts whatever has held the team, and brings it a key.
@@ -204,18 +207,4 @@ fn terms(admission: &Admission) -> Terms {
         budget_usd: admission.settings.budget_usd.get(),
         reply_limit: admission.settings.team_reply_limit,
     }
-}
-
-/// A page of what `read` gives, and the token for the next if there is more.
-fn page<T>(
-    size: u32,
-    read: impl FnOnce(u32) -> Result<Vec<T>, Problem>,
-    token: impl FnOnce(&T) -> String,
-) -> Result<(Vec<T>, String), Problem> {
-    let size = if size == 0 { MAX_PAGE } else { size.min(MAX_PAGE) };
-    let mut items = read(size + 1)?;
-    let has_more = items.len() > size as usize;
-    items.truncate(size as usize);
-    let next = items.last().filter(|_| has_more).map(token).unwrap_or_default();
-    Ok((items, next))
 }

@@ -145,7 +145,7 @@ impl Runs {
         let lent = self.services.teams.lenders.lock().get(&team.team).cloned();
         let has_login = || terms.may_use_login && self.services.paths.saved_key().exists();
         lent.or_else(|| has_login().then(|| terms.caller.clone())).ok_or_else(|| {
-            Problem::invalid("the team needs an API key").hint(format!(
+            Problem::precondition("the team needs an API key").hint(format!(
                 "Set DEEPSEEK_API_KEY, or save a key with `yuctl login`. Then `yuctl team send {} MEMBER TEXT` brings it.",
                 team.name
             ))

@@ -20,7 +20,7 @@ use async_trait::async_trait;
 use parking_lot::Mutex;
 use tokio::task::JoinSet;
 use yu_proto::v1::event::Kind;
-use yu_proto::v1::{ModuleMoved, ModuleState, Outcome, RunResult, TeamMoved, TeamPhase};
+use yu_proto::v1::{ModuleMoved, ModuleState, Outcome, RunResult, Started, TeamMoved, TeamPhase};
 
 pub use outcome::unapplied_parts;
 pub use shift::Post;
@@ -78,7 +78,11 @@ impl Team {
         let log = Arc::clone(&premises.desk.log);
         let record = log.store().read(|tables| stored(tables, log.run()))?.unwrap_or_default();
         let (modules, occupied) = Default::default();
-        Ok(Arc::new(Self { premises, task: log.task()?, log, record: Mutex::new(record), modules, occupied }))
+        let Started { mut task, given_files, .. } = log.started()?;
+        if !given_files.is_empty() {
+            task = format!("The task is about these files: {}\n\n{task}", given_files.join(", "));
+        }
+        Ok(Arc::new(Self { premises, task, log, record: Mutex::new(record), modules, occupied }))
     }
 
     /// Goes on from where the record stands. `lead` is the run's own task, whose model is never asked.

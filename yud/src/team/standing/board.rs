@@ -48,7 +48,7 @@ impl Board<'_> {
     pub fn claim(&self, id: &str, member: &str) -> Result<BoardTask, Problem> {
         let task = self.get(id)?;
         if task.status() == BoardStatus::Completed {
-            return Err(Problem::invalid(format!("task {} is completed", task.id)).hint("Take another."));
+            return Err(Problem::precondition(format!("task {} is completed", task.id)).hint("Take another."));
         }
         if !task.owner.is_empty() && task.owner != member {
             return Err(taken(&task));
@@ -93,7 +93,7 @@ impl Board<'_> {
         let task = self.get(id)?;
         let has_moved = task.status != before.status;
         if has_moved && task.status() != BoardStatus::Pending && !task.blocked_by.is_empty() {
-            return Err(Problem::invalid(format!("task {id} waits on {}", task.blocked_by.join(", ")))
+            return Err(Problem::precondition(format!("task {id} waits on {}", task.blocked_by.join(", ")))
                 .hint("Complete those first, or take them out of its `after`."));
         }
         if has_moved && task.status() == BoardStatus::Completed {
@@ -157,5 +157,5 @@ impl Board<'_> {
 }
 
 fn taken(task: &BoardTask) -> Problem {
-    Problem::invalid(format!("task {} belongs to {}", task.id, task.owner)).hint("Take another.")
+    Problem::precondition(format!("task {} belongs to {}", task.id, task.owner)).hint("Take another.")
 }

@@ -50,7 +50,7 @@ pub(super) fn refusal(team: &Team, consequence: &str) -> Problem {
         Deleting => "It goes once its members have finished their step.".into(),
         Deleted => "`yuctl team create` makes a new one.".into(),
     };
-    Problem::invalid(format!("team {name} is in the state `{}`, and {consequence}", word(team.state())))
+    Problem::precondition(format!("team {name} is in the state `{}`, and {consequence}", word(team.state())))
         .hint(hint)
 }
 
@@ -74,7 +74,7 @@ impl Charter<'_> {
         let team = store::new_id();
         store.transact(|tables| {
             if tables.team_named(self.name)?.is_some() {
-                return Err(Problem::invalid(format!("there is a team `{}` already", self.name))
+                return Err(Problem::exists(format!("there is a team `{}` already", self.name))
                     .hint("Choose another name, or shut that one down and delete it."));
             }
             Ok(tables.add_team(&team, self.name, self.workspace)?)

@@ -62,7 +62,7 @@ fn a_run_searches_the_files_where_it_works() {
 
     let (_, requests) = play(&scene, [search("expired lease"), search("")]);
     assert_holds(requests[1].last(), &["No document or doc comment matches."]);
-    assert_eq!(requests[2].last(), "Error: the query is empty\nGive the words to look for.");
+    assert_eq!(requests[2].last(), "Error: the query is empty. Give the words to look for.");
 }
 
 #[test]

@@ -9,6 +9,7 @@ mod api;
 mod approvals;
 mod bad_input;
 mod chat;
+mod code;
 mod commands;
 mod crashes;
 mod daemon;

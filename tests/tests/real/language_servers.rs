@@ -1,5 +1,7 @@
 //! Each of the built-in language servers, in the sandbox.
 
+use std::ffi::OsString;
+
 use yu_tests::fake::Turn;
 use yu_tests::scene::{Launch, Scene};
 
@@ -18,16 +20,21 @@ struct Case<'a> {
     relies_on_it: &'a str,
 }
 
+/// What rust-analyzer needs to find the toolchain from a scene's home.
+pub fn rust_variables() -> impl Iterator<Item = (&'static str, OsString)> {
+    let rustup =
+        std::env::var_os("RUSTUP_HOME").or(std::env::home_dir().map(|home| home.join(".rustup").into()));
+    let variables = [("RUST_SRC_PATH", std::env::var_os("RUST_SRC_PATH")), ("RUSTUP_HOME", rustup)];
+    variables.into_iter().filter_map(|(name, value)| Some((name, value?)))
+}
+
 #[track_caller]
 fn check(case: &Case) {
     let scene = Scene::repository(case.files);
     scene.configure(&format!("check = 'true'\nlanguage_servers.{}.wait_seconds = 100", case.server));
     let play = |turns: Vec<Turn>| {
         let script = scene.script(turns);
-        let source = std::env::var_os("RUST_SRC_PATH").map(|path| ("RUST_SRC_PATH", path));
-        let rustup =
-            std::env::var_os("RUSTUP_HOME").or(std::env::home_dir().map(|home| home.join(".rustup").into()));
-        let output = scene.run(&script).envs(source).envs(rustup.map(|path| ("RUSTUP_HOME", path))).finish();
+        let output = scene.run(&script).envs(rust_variables()).finish();
         let notices = output.exits(0).fields("notice", "text");
         let texts = notices.iter().map(|text| text.as_str().unwrap().to_owned());
         (texts.filter(|text| text.contains("language server")).collect::<Vec<_>>(), output)

@@ -9,6 +9,7 @@ mod editors;
 mod gate;
 mod language_servers;
 mod mcp;
+mod refactor;
 mod shims;
 mod systemd;
 mod toolchains;

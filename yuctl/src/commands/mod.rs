@@ -4,6 +4,7 @@ mod agents;
 mod approvals;
 mod cancel;
 mod chat;
+mod code;
 mod config;
 mod daemon;
 mod diff;
@@ -15,6 +16,7 @@ mod memory;
 mod pools;
 mod profile;
 mod ps;
+mod refactor;
 mod resume;
 mod route;
 mod run;
@@ -93,6 +95,10 @@ pub enum Command {
     Apply(undo::Target),
     /// Search the project's documents and doc comments
     Knowledge(knowledge::Knowledge),
+    /// Show a file's outline, or a symbol's definition, references or callers
+    Code(code::Code),
+    /// Rename a symbol, or extract an interface
+    Refactor(refactor::Refactor),
     /// List the questions that runs are waiting on
     Approvals,
     /// Allow what a run asks
@@ -162,6 +168,8 @@ impl Command {
             Self::Undo(run) => run.undo(console).await,
             Self::Apply(run) => run.apply(console).await,
             Self::Knowledge(knowledge) => knowledge.execute(console).await,
+            Self::Code(code) => code.execute(console).await,
+            Self::Refactor(refactor) => refactor.execute(console).await,
             Self::Approvals => approvals::list(console).await,
             Self::Approve(approve) => approve.execute(console).await,
             Self::Deny(deny) => deny.execute(console).await,

@@ -1,6 +1,7 @@
 //! Turns what the daemon says into lines of text. Nothing here does I/O or reads a clock.
 
 pub mod approval;
+pub mod code;
 pub mod diff;
 pub mod knowledge;
 pub mod markdown;

@@ -10,6 +10,7 @@ use tokio::task::block_in_place;
 
 use super::blame::{self, Edit, Edits};
 use super::lsp::{Document, Session};
+use super::server::Work;
 use super::{Diagnostic, Failure};
 use crate::store::{Change, Version};
 use crate::workspace::Blobs;
@@ -27,12 +28,10 @@ pub struct Comparison {
     pub answer: Weak<Answer>,
 }
 
-impl Comparison {
-    pub fn is_wanted(&self) -> bool {
-        self.answer.strong_count() > 0
-    }
+impl Work for Comparison {
+    type Found = Vec<Diagnostic>;
 
-    pub async fn make(&self, session: &mut Session) -> Result<Vec<Diagnostic>, Failure> {
+    async fn make(&self, session: &mut Session) -> Result<Vec<Diagnostic>, Failure> {
         let edits = block_in_place(|| self.edits());
         session.catch_up(edits.keys());
         // A new file is on disk already, so being empty is the nearest that it can come to being absent.
@@ -44,6 +43,12 @@ impl Comparison {
         let mut after = session.errors(&new.collect::<Vec<_>>()).await?;
         after.retain(|error| edits.get(&error.path).is_none_or(|edit| edit.after.is_some()));
         Ok(block_in_place(|| blame::introduced(&edits, &before, &after)))
+    }
+}
+
+impl Comparison {
+    pub fn is_wanted(&self) -> bool {
+        self.answer.strong_count() > 0
     }
 
     /// A file that is left out is the same in both passes, so nothing in it is blamed by mistake.

@@ -14,6 +14,7 @@ use yu_proto::v1::NoticeKind;
 
 use super::comparison::{Answer, Comparison};
 use super::launch::Launch;
+use super::server::Job;
 use super::{Diagnostic, Failure, Pool, blame};
 use crate::config::LanguageServers;
 use crate::events::Log;
@@ -152,7 +153,8 @@ impl Diagnostics {
                 own.into_iter().map(|(path, now)| Change { path, before: None, after: Some(now) }).collect();
             let answer: Arc<Answer> = (!changes.is_empty() && launch.is_installed()).then(Arc::default)?;
             let blobs = self.changes.tree().blobs().clone();
-            self.pool.submit(launch, Comparison { changes, blobs, answer: Arc::downgrade(&answer) });
+            self.pool
+                .submit(launch, Job::Compare(Comparison { changes, blobs, answer: Arc::downgrade(&answer) }));
             Some(answer)
         };
         let answers: Vec<_> = self.state.lock().languages.iter().filter_map(ask).collect();
@@ -179,7 +181,10 @@ impl Diagnostics {
             match answer {
                 Some(answer) => {
                     let (changes, blobs) = (changes.clone(), self.changes.tree().blobs().clone());
-                    self.pool.submit(launch, Comparison { changes, blobs, answer: Arc::downgrade(answer) });
+                    self.pool.submit(
+                        launch,
+                        Job::Compare(Comparison { changes, blobs, answer: Arc::downgrade(answer) }),
+                    );
                 }
                 None => told.clear(),
             }

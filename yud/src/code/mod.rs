@@ -1,7 +1,8 @@
-//! What the daemon knows about code. `docs/language-servers.md` says what users can expect.
+//! What the daemon knows about code. `docs/language-servers.md` and `docs/code.md` say what users can expect.
 //!
 //! A run's [`Diagnostics`] ask the daemon's [`Pool`] for a `comparison` of its files before and after its
 //! changes. Each `server` in the pool takes one job at a time, and speaks `lsp` to a sandboxed process.
+//! A [`Codebase`] reads `structure` from the `syntax` of files, and puts a `question` to the same servers.
 
 mod blame;
 mod comparison;
@@ -9,13 +10,17 @@ mod diagnostics;
 mod launch;
 mod lsp;
 mod pool;
+mod question;
 mod server;
+mod structure;
+mod syntax;
 
 use std::fmt;
 use std::path::PathBuf;
 
 pub use diagnostics::Diagnostics;
 pub use pool::Pool;
+pub use structure::{Codebase, Proposal};
 
 /// An error that a language server found.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -49,4 +54,6 @@ enum Failure {
     Refused(String),
     #[error("did not answer in time")]
     Late,
+    #[error("would {0}")]
+    Oversteps(String),
 }

@@ -6,9 +6,8 @@ use std::path::PathBuf;
 use parking_lot::Mutex;
 use tokio::sync::mpsc::{UnboundedSender, error::SendError, unbounded_channel};
 
-use super::comparison::Comparison;
 use super::launch::Launch;
-use super::server::Server;
+use super::server::{Job, Server};
 use crate::store;
 
 /// A server can take gigabytes. Beyond this many, the least recently used ends once its jobs are done.
@@ -18,7 +17,7 @@ pub struct Pool {
     /// Holds each server's private folder.
     scratch: PathBuf,
     /// The most recently used first.
-    servers: Mutex<VecDeque<(Launch, UnboundedSender<Comparison>)>>,
+    servers: Mutex<VecDeque<(Launch, UnboundedSender<Job>)>>,
 }
 
 impl Pool {
@@ -27,7 +26,7 @@ impl Pool {
     }
 
     /// Queues the job, and starts its server if need be. Never waits.
-    pub(super) fn submit(&self, launch: &Launch, job: Comparison) {
+    pub(super) fn submit(&self, launch: &Launch, job: Job) {
         let mut servers = self.servers.lock();
         let known = servers.iter().position(|(known, _)| known.is_like(launch));
         let sent = match known.and_then(|position| servers.remove(position)) {
@@ -40,7 +39,7 @@ impl Pool {
         servers.truncate(MAX_SERVERS);
     }
 
-    fn start(&self, launch: &Launch, first: Comparison) -> UnboundedSender<Comparison> {
+    fn start(&self, launch: &Launch, first: Job) -> UnboundedSender<Job> {
         let (jobs, queue) = unbounded_channel();
         tokio::spawn(Server::new(launch.clone(), self.scratch.join(store::new_id())).serve(first, queue));
         jobs

@@ -5,16 +5,29 @@ use std::path::PathBuf;
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::{Instant, timeout, timeout_at};
 
+use super::Failure;
 use super::comparison::Comparison;
 use super::launch::Launch;
 use super::lsp::Session;
-use super::{Diagnostic, Failure};
+use super::question::Question;
 use crate::exec::Sandbox;
 
 /// After this many in a row, the server is left alone for its idle time.
 const MAX_FAILURES: usize = 4;
 /// A server that keeps talking and never answers is hung after this many times its allowed silence.
 const MAX_SILENCES_A_JOB: u32 = 10;
+
+pub enum Job {
+    Compare(Comparison),
+    Ask(Question),
+}
+
+/// What a job does with a running server. It may be tried twice.
+pub(super) trait Work: Sync {
+    type Found: Send;
+
+    fn make(&self, session: &mut Session) -> impl Future<Output = Result<Self::Found, Failure>> + Send;
+}
 
 pub struct Server {
     launch: Launch,
@@ -33,12 +46,19 @@ impl Server {
     }
 
     /// Takes one job at a time, because each shows the server its own texts.
-    pub async fn serve(mut self, first: Comparison, mut queue: UnboundedReceiver<Comparison>) {
+    pub async fn serve(mut self, first: Job, mut queue: UnboundedReceiver<Job>) {
         let mut next = Some(first);
         while let Some(job) = next {
-            if job.is_wanted() {
-                let found = self.work(&job).await;
-                job.answer.upgrade().map(|answer| answer.set(found));
+            match job {
+                Job::Compare(job) if job.is_wanted() => {
+                    let found = self.work(&job).await;
+                    job.answer.upgrade().map(|answer| answer.set(found));
+                }
+                Job::Ask(job) if !job.answer.is_closed() => {
+                    let found = self.work(&job).await;
+                    _ = job.answer.send(found.flatten());
+                }
+                Job::Compare(_) | Job::Ask(_) => {}
             }
             next = self.rest(&mut queue).await;
         }
@@ -48,7 +68,7 @@ impl Server {
     }
 
     /// Waits for the next job. `None` once the server has been idle for long enough.
-    async fn rest(&mut self, queue: &mut UnboundedReceiver<Comparison>) -> Option<Comparison> {
+    async fn rest(&mut self, queue: &mut UnboundedReceiver<Job>) -> Option<Job> {
         let idle_at = self.last_used + self.launch.settings.idle;
         let listen = async {
             if let Some(session) = &mut self.session {
@@ -67,7 +87,7 @@ impl Server {
         })
     }
 
-    async fn work(&mut self, job: &Comparison) -> Result<Vec<Diagnostic>, Failure> {
+    async fn work<W: Work>(&mut self, job: &W) -> Result<W::Found, Failure> {
         match self.attempt(job).await {
             // It may have died long ago, of something else.
             Err(Failure::Died) if self.failures.len() == 1 => self.attempt(job).await,
@@ -75,13 +95,13 @@ impl Server {
         }
     }
 
-    async fn attempt(&mut self, job: &Comparison) -> Result<Vec<Diagnostic>, Failure> {
+    async fn attempt<W: Work>(&mut self, job: &W) -> Result<W::Found, Failure> {
         if let Some(last) = self.failures.get(MAX_FAILURES - 1) {
             return Err(last.clone());
         }
         let limit = self.launch.settings.hung * MAX_SILENCES_A_JOB;
-        let compared = timeout(limit, async { job.make(self.started().await?).await });
-        let found = compared.await.unwrap_or(Err(Failure::Hung));
+        let made = timeout(limit, async { job.make(self.started().await?).await });
+        let found = made.await.unwrap_or(Err(Failure::Hung));
         match &found {
             Ok(_) => self.failures.clear(),
             Err(failure) => {

@@ -2,6 +2,7 @@
 
 mod approvals;
 mod changes;
+mod code;
 mod daemon;
 mod knowledge;
 mod mcp;
@@ -27,6 +28,7 @@ use tokio_stream::{Stream, StreamExt};
 use tonic::transport::Server;
 use yu_proto::v1::approval_service_server::ApprovalServiceServer;
 use yu_proto::v1::change_service_server::ChangeServiceServer;
+use yu_proto::v1::code_service_server::CodeServiceServer;
 use yu_proto::v1::daemon_service_server::DaemonServiceServer;
 use yu_proto::v1::knowledge_service_server::KnowledgeServiceServer;
 use yu_proto::v1::mcp_service_server::McpServiceServer;
@@ -54,6 +56,7 @@ pub async fn serve(listener: UnixListener, paths: &Paths, runs: Arc<Runs>) -> an
         .add_routes(standard::routes(Arc::clone(&runs)).await)
         .add_service(ApprovalServiceServer::new(approvals::Service(Arc::clone(&runs))))
         .add_service(ChangeServiceServer::new(changes::Service(Arc::clone(&runs))))
+        .add_service(CodeServiceServer::new(code::Service(Arc::clone(&runs))))
         .add_service(McpServiceServer::new(mcp::Service(Arc::clone(&runs))))
         .add_service(MemoryServiceServer::new(memory::Service(Arc::clone(&runs))))
         .add_service(ProfileServiceServer::new(profile::Service(Arc::clone(&runs))))

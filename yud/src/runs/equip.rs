@@ -6,10 +6,11 @@ use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
 
+use super::Services;
 use super::admit::Admission;
 use super::drive::Driver;
 use crate::agent::{Agent, AgentType, Family, Model, Part, Quota};
-use crate::code::Diagnostics;
+use crate::code::{Codebase, Diagnostics};
 use crate::config::Settings;
 use crate::deepseek::{Endpoint, Web};
 use crate::exec::Spec;
@@ -19,15 +20,17 @@ use crate::shell::{Shell, Stage};
 use crate::store;
 use crate::task::Task;
 use crate::team::standing::Member;
-use crate::tools::{Desk, Knowledge, MemoryTool, Rights, SkillTool, Tool, mcp_servers, web_tools};
+use crate::tools::{
+    Desk, Knowledge, MemoryTool, Rights, SkillTool, Tool, code_tools, mcp_servers, web_tools,
+};
 use crate::verify::{Finder, Gate};
 use crate::workspace::{Changes, Files};
 
-impl Driver {
-    pub(super) fn spec(&self) -> Spec {
-        let Admission { project, workspace, settings, environment, umask, .. } = &self.admission;
+impl Admission {
+    fn spec(&self, services: &Services) -> Spec {
+        let Admission { project, workspace, settings, environment, umask, .. } = self;
         // A skill's scripts are run from its folder.
-        let skills = self.admission.profile.skills.iter().map(|skill| PathBuf::from(&skill.folder));
+        let skills = self.profile.skills.iter().map(|skill| PathBuf::from(&skill.folder));
         let readable = settings
             .readable
             .iter()
@@ -40,18 +43,29 @@ impl Driver {
             mode: settings.sandbox,
             container: settings.container.clone(),
             stand_in: None,
-            lent: self.admission.lent(),
+            lent: self.lent(),
             workspace: workspace.root().into(),
             git_dirs: workspace.git_dirs(),
             environment: environment.clone(),
             umask: Some(*umask),
             // Not named after the run, whose earlier folder may still be being removed when it is resumed.
-            scratch: self.services.scratch.join(store::new_id()),
-            homes: self.services.paths.cache.join("homes").join(project),
-            hidden: self.services.own_folders(),
+            scratch: services.scratch.join(store::new_id()),
+            homes: services.paths.cache.join("homes").join(project),
+            hidden: services.own_folders(),
             readable,
             writable: settings.writable.clone(),
         }
+    }
+
+    pub(super) fn codebase(&self, services: &Services) -> Codebase {
+        let pool = Arc::clone(&services.language_servers);
+        Codebase::new(self.workspace.clone(), pool, &self.settings.language_servers, &self.spec(services))
+    }
+}
+
+impl Driver {
+    pub(super) fn spec(&self) -> Spec {
+        self.admission.spec(&self.services)
     }
 
     pub(super) fn task(
@@ -100,11 +114,12 @@ impl Driver {
         mcp_servers(&self.admission.mcp, &self.services.mcp_servers).collect()
     }
 
-    /// Knowledge and memory, and the web and skills where there are any.
+    /// Knowledge, memory and code, and the web and skills where there are any.
     fn aids(&self, endpoint: &Endpoint, agent_type: &str) -> Vec<Arc<dyn Tool>> {
         let (Admission { project, settings, profile, .. }, services) = (&self.admission, &self.services);
         let memory = Memory::of(&services.store, &project.root().to_string_lossy());
         let mut aids: Vec<Arc<dyn Tool>> = vec![Arc::new(Knowledge), Arc::new(MemoryTool(memory))];
+        aids.extend(code_tools(self.admission.codebase(services)));
         if settings.web {
             let (client, endpoint) = (Arc::clone(&services.client), endpoint.clone());
             aids.extend(web_tools(Web { client, endpoint, budget: self.budget(), agent: agent_type.into() }));

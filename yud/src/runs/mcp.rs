@@ -53,7 +53,7 @@ impl Runs {
         Ok(())
     }
 
-    fn as_for_a_run(&self, caller: Option<Caller>) -> Result<Admission, Problem> {
+    pub(super) fn as_for_a_run(&self, caller: Option<Caller>) -> Result<Admission, Problem> {
         Admission::new(&self.services, caller.unwrap_or_default(), RunOptions::default())
     }
 

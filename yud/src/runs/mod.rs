@@ -3,6 +3,7 @@
 mod admit;
 mod audience;
 mod changes;
+mod code;
 mod drive;
 mod equip;
 mod files;

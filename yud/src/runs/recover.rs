@@ -39,7 +39,7 @@ impl Services {
             .try_for_each(|run| self.park(run))
     }
 
-    /// Only a task can be resumed. Any other run is over, and has done all or nothing.
+    /// Only a task can be resumed. Any other run is over.
     fn park(&self, run: Run) -> store::Result<()> {
         if run.kind() == RunKind::Task {
             return self
@@ -52,7 +52,11 @@ impl Services {
             let summary = format!("{}: done. `yuctl undo {}` reverses that.", run.title, run.run);
             return conclude(&log, Ok(Outcome::Done), RunResult { summary, ..RunResult::default() });
         }
-        let stop = Stop::new(StopReason::Internal, CAUSE, "No file was changed. Give the command again.");
+        let hint = match run.kind() {
+            RunKind::Refactor => format!("`yuctl undo {}` reverts what it had changed.", run.run),
+            _ => "No file was changed. Give the command again.".into(),
+        };
+        let stop = Stop::new(StopReason::Internal, CAUSE, hint);
         conclude(&log, Err(stop), RunResult::default())
     }
 }

@@ -2,14 +2,16 @@
 
 use std::sync::Arc;
 
-use super::Rights;
+use tokio::task::block_in_place;
+
+use super::{Rights, ToolError};
 use crate::code::Diagnostics;
-use crate::config::Settings;
+use crate::config::{SandboxMode, Settings};
 use crate::events::Log;
-use crate::policy::Approver;
+use crate::policy::{Action, Approver, Permission};
 use crate::shell::Shell;
 use crate::store::Change;
-use crate::workspace::{Changes, Files, Workspace};
+use crate::workspace::{Changes, FileEdit, Files, Workspace};
 
 pub struct Desk {
     pub workspace: Workspace,
@@ -40,6 +42,22 @@ impl Desk {
             approver,
             log,
         }
+    }
+
+    pub(super) fn expect_writable(&self) -> Result<(), ToolError> {
+        if self.settings.sandbox == SandboxMode::ReadOnly {
+            return Err(ToolError::refused("This run is read-only. Say what you would change instead."));
+        }
+        Ok(())
+    }
+
+    /// Makes all of the edits or none, after an approval where the user wants to be asked.
+    pub(super) async fn commit(&self, edits: &[FileEdit]) -> Result<(), ToolError> {
+        if self.approver.asks_always() && !edits.is_empty() {
+            let action = Action::Edit(block_in_place(|| edits.iter().map(FileEdit::describe).collect()));
+            self.approver.require(action, vec![Permission::Edit]).await?.map_err(ToolError::refused)?;
+        }
+        Ok(self.changes.commit(&self.files, edits).await??)
     }
 
     /// Models often read with `cat` and edit with `sed`, and the file tools must know of both.

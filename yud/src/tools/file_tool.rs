@@ -10,9 +10,7 @@ use super::{
     Access, Arguments, Desk, Observation, Plan, Tool, ToolError, edit, glob, grep, parse, patch, read,
     text_of, write,
 };
-use crate::config::SandboxMode;
-use crate::policy::{Action, Permission};
-use crate::workspace::{Files, Refusal, diff};
+use crate::workspace::{Files, Refusal};
 
 pub fn all() -> [Arc<dyn Tool>; 6] {
     [
@@ -64,19 +62,10 @@ impl<Args: DeserializeOwned + Send + 'static> Tool for Writer<Args> {
     }
 
     async fn call(&self, desk: &Arc<Desk>, arguments: &Arguments) -> Result<Observation, ToolError> {
-        if desk.settings.sandbox == SandboxMode::ReadOnly {
-            return Err(ToolError::refused("This run is read-only. Say what you would change instead."));
-        }
+        desk.expect_writable()?;
         let args = parse(arguments)?;
         let Plan { edits, observation } = block_in_place(|| self.1(&desk.files, args))?;
-        if desk.approver.asks_always() && !edits.is_empty() {
-            let shown = edits
-                .iter()
-                .map(|edit| diff::describe(&edit.path, edit.before.as_deref(), edit.after.as_deref()));
-            let action = Action::Edit(block_in_place(|| shown.collect()));
-            desk.approver.require(action, vec![Permission::Edit]).await?.map_err(ToolError::refused)?;
-        }
-        desk.changes.commit(&desk.files, &edits).await??;
+        desk.commit(&edits).await?;
         Ok(observation)
     }
 }

@@ -1,6 +1,7 @@
 //! What the model can do: one file a tool, behind one trait.
 
 mod bash;
+mod code;
 mod desk;
 mod edit;
 mod file_tool;
@@ -30,6 +31,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use yu_proto::Problem;
 
+pub use code::code_tools;
 pub use desk::Desk;
 pub use knowledge::Knowledge;
 pub use mcp::mcp_servers;

@@ -10,9 +10,10 @@ use std::path::{Path, PathBuf};
 use git2::{ObjectType, Oid};
 use parking_lot::Mutex;
 use rustix::fs::{self as at, AtFlags, Mode, OFlags, XattrFlags};
+use yu_proto::v1::FileChange;
 
 use super::paths::open_without_links;
-use super::{Files, Refusal, Workspace};
+use super::{Files, Refusal, Workspace, diff};
 
 /// Keeps two agents from both finding a file unchanged and then both replacing it.
 static COMMITTING: Mutex<()> = Mutex::new(());
@@ -31,6 +32,10 @@ pub struct FileEdit {
 }
 
 impl FileEdit {
+    pub fn describe(&self) -> FileChange {
+        diff::describe(&self.path, self.before.as_deref(), self.after.as_deref())
+    }
+
     /// The path with the id of its new bytes, if it gets any.
     pub(super) fn aim(&self) -> Option<(&Path, Oid)> {
         Some((&self.path, Oid::hash_object(ObjectType::Blob, self.after.as_ref()?).ok()?))

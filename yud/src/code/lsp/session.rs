@@ -107,6 +107,28 @@ impl Session {
         }
     }
 
+    /// The answer to a request about the file `about`, with these documents in place of their files.
+    pub async fn ask(
+        &mut self,
+        documents: &[Document<'_>],
+        about: &Path,
+        method: &str,
+        mut params: Value,
+    ) -> Result<Value, Failure> {
+        self.documents.show(&self.wire, &self.root, documents);
+        params["textDocument"] = json!({ "uri": self.uri(about) });
+        loop {
+            while self.is_loading {
+                self.next().await?;
+            }
+            let loads = self.loads;
+            match self.request(method, params.clone()).await {
+                Ok(_) | Err(Failure::Refused(_)) if self.loads != loads => {}
+                answer => return answer,
+            }
+        }
+    }
+
     /// Attends to the server between jobs, and returns if it dies. Safe to cancel.
     pub async fn listen(&mut self) {
         while let Some(message) = self.wire.receive().await {

@@ -47,8 +47,10 @@ find_rust_analyzer() {
 install() {
     need "Python with venv" python3 -c 'import ensurepip, venv'
     need "Node.js with npm" npm --version
+    need curl curl --version
     once conda conda_install "${from_conda[@]}"
     once editors conda_install "${for_editors[@]}"
+    once gitea conda_install gitea=1.25
     once npm npm install --silent --global --prefix "$tools/npm" "${from_npm[@]}"
     peers=$(dirname "$0")/tests/real/clients
     [[ $peers/node_modules -nt $peers/package.json ]] ||
@@ -65,6 +67,7 @@ mkdir -p "$tools"
 { flock 9; install; } 9>"$tools/lock"
 export PATH=$tools/rust/bin:$tools/npm/bin:$tools/conda/bin:$PATH
 export YU_TEST_EDITORS=$tools/editors/bin
+export YU_TEST_GITEA=$tools/gitea/bin/gitea
 export RUST_SRC_PATH=$tools/conda/lib/rustlib/src/rust/library
 
 [[ ${1-} == --exec ]] && exec "${@:2}"

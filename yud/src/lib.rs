@@ -16,7 +16,7 @@ mod agent;
 
 mod code;
 mod context;
-pub mod forge;
+mod forge;
 mod knowledge;
 mod mcp;
 mod memory;
@@ -24,7 +24,7 @@ mod profile;
 mod shell;
 mod tools;
 mod verify;
-pub mod webhooks;
+mod webhooks;
 
 mod deepseek;
 pub mod exec;

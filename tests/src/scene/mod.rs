@@ -1,5 +1,6 @@
 //! A throw-away home, project and fake server for the real programs. Nothing of the user's is read or changed.
 
+mod crash;
 mod peer;
 mod process;
 pub mod programs;
@@ -15,6 +16,7 @@ use std::process::Command;
 use tempfile::TempDir;
 use yu_proto::Paths;
 
+pub use crash::{crash_daemon, kill_daemon};
 pub use peer::Peer;
 pub use process::{Launch, Output, Running};
 pub use terminal::Terminal;

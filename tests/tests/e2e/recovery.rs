@@ -7,22 +7,11 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
 use yu_tests::fake::{Script, Turn};
 use yu_tests::scene::{KEY, Launch, Output, Scene, Tether};
+pub use yu_tests::scene::{crash_daemon, kill_daemon};
 
 use crate::{CHECKED, PLAIN, assert_ends, assert_holds, play, play_with, run_id};
 
 const INTERRUPTED: &str = "echo once >> log.txt; exec 9>tether; sleep 600";
-
-/// Does not wait, so a client may start a successor at once.
-pub fn crash_daemon(scene: &Scene) {
-    let pid = scene.yuctl(&["daemon", "status", "--json"]).finish().last()["pid"].as_i64().unwrap();
-    kill_process(Pid::from_raw(pid as i32).unwrap(), Signal::KILL).unwrap();
-}
-
-pub fn kill_daemon(scene: &Scene) {
-    crash_daemon(scene);
-    // The lock is free once the process is gone.
-    File::open(scene.paths().daemon_lock()).unwrap().lock().unwrap();
-}
 
 /// A detached run that is in the middle of a command when `interrupt` is called.
 fn interrupted(scene: &Scene, flags: &[&str], interrupt: impl FnOnce(&Scene)) -> (String, Script) {

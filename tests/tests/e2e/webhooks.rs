@@ -11,27 +11,27 @@ use crate::{CHECKED, assert_holds, run_id};
 
 const SECRET: &str = "a secret of enough length";
 
-struct Receiver(TcpListener);
+pub struct Receiver(TcpListener);
 
-struct Message {
+pub struct Message {
     head: String,
     body: String,
     connection: TcpStream,
 }
 
 impl Receiver {
-    fn new() -> Self {
+    pub fn new() -> Self {
         Self(TcpListener::bind("127.0.0.1:0").unwrap())
     }
 
-    fn settings(&self, more: &str) -> String {
+    pub fn settings(&self, more: &str) -> String {
         format!(
             "[webhooks.mine]\nurl = 'http://{}/t0ken'\nsecret = '{SECRET}'\n{more}",
             self.0.local_addr().unwrap()
         )
     }
 
-    fn next(&self) -> Message {
+    pub fn next(&self) -> Message {
         let connection = self.0.accept().unwrap().0;
         let mut reader = BufReader::new(connection.try_clone().unwrap());
         let head: Vec<_> =
@@ -50,7 +50,7 @@ impl Message {
         self.head.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(": ")).unwrap()
     }
 
-    fn answer(&self, status: u16) -> Value {
+    pub fn answer(&self, status: u16) -> Value {
         write!(&self.connection, "HTTP/1.1 {status} So\r\ncontent-length: 0\r\n\r\n").unwrap();
         serde_json::from_str(&self.body).unwrap()
     }

@@ -7,6 +7,7 @@ mod container;
 mod disk;
 mod editors;
 mod gate;
+mod gitea;
 mod language_servers;
 mod mcp;
 mod refactor;

@@ -32,7 +32,7 @@ pub use project::{Project, SETTINGS as PROJECT_SETTINGS};
 pub use routing::Routing;
 pub use sandbox::{Container, SandboxMode};
 pub use settings::Settings;
-pub use ship::{Repo, Shipping};
+pub use ship::{MergeMethod, Repo, Shipping};
 pub use subagents::Subagents;
 pub use webhooks::{Level, Webhooks};
 

@@ -44,4 +44,15 @@ pub struct Repo {
     /// Whether a pull request that is approved and green is merged.
     #[serde(default)]
     pub auto_merge: bool,
+    #[serde(default)]
+    pub merge_method: MergeMethod,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum MergeMethod {
+    #[default]
+    Merge,
+    Squash,
+    Rebase,
 }

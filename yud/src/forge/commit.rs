@@ -42,15 +42,15 @@ struct Described {
 }
 
 impl Forge {
-    /// Returns the commit's id. A branch that already ends in this commit is left as it is, so it is safe to
-    /// ask again after a crash or an error.
-    pub async fn commit(&self, commit: NewCommit<'_>) -> Result<String> {
+    /// Returns the commit's id, or `None` if the files are like that already. A branch that already ends in this
+    /// commit is left as it is, so it is safe to ask again after a crash or an error.
+    pub async fn commit(&self, commit: NewCommit<'_>) -> Result<Option<String>> {
         let NewCommit { base, branch, message, files } = commit;
-        check(commit)?;
+        commit.check()?;
         if let Some(tip) = self.tip(branch).await? {
             let said = tip.message.or(tip.commit.map(|commit| commit.message)).unwrap_or_default();
             if said.trim() == message.trim() && self.changes(&tip.sha, files).await?.is_empty() {
-                return Ok(tip.sha);
+                return Ok(Some(tip.sha));
             }
             return Err(Problem::invalid(format!("the branch {branch} already exists"))
                 .hint("Choose another with --branch.")
@@ -62,12 +62,17 @@ impl Forge {
         let parent = self.tip(base).await?.ok_or_else(missing)?.sha;
         let changes = self.changes(&parent, files).await?;
         if changes.is_empty() {
-            return Err(Problem::invalid(format!("the files are already like that on {base}")).into());
+            return Ok(None);
         }
         match self.site.kind {
             ForgeKind::GitHub => github::commit(&self.api, commit, &parent, &changes).await,
             ForgeKind::Gitea => gitea::commit(&self.api, commit, &changes).await,
         }
+        .map(Some)
+    }
+
+    pub async fn has_branch(&self, branch: &str) -> Result<bool> {
+        Ok(self.tip(branch).await?.is_some())
     }
 
     async fn tip(&self, branch: &str) -> Result<Option<Tip>> {
@@ -90,24 +95,28 @@ impl Forge {
     }
 }
 
-fn check(NewCommit { base, branch, files, .. }: NewCommit<'_>) -> Result<(), Problem> {
-    if branch == base || !git2::Reference::is_valid_name(&format!("refs/heads/{}", branch.replace('\0', " ")))
-    {
-        return Err(Problem::invalid(format!("{branch:?} cannot be the new branch"))
-            .hint("Choose another with --branch."));
-    }
-    let mut paths = HashSet::new();
-    for File { path, .. } in files {
-        let is_bad = |part: &str| {
-            ["", ".", "..", ".git"].contains(&part.to_lowercase().as_str()) || part.contains('\0')
-        };
-        if path.split('/').any(is_bad) || !paths.insert(*path) {
-            let hint = "Give each file once, by its path from the repository's root.";
-            return Err(Problem::invalid(format!("{path:?} cannot be a file of the commit")).hint(hint));
+impl NewCommit<'_> {
+    pub fn check(self) -> Result<(), Problem> {
+        let Self { base, branch, files, .. } = self;
+        if branch == base
+            || !git2::Reference::is_valid_name(&format!("refs/heads/{}", branch.replace('\0', " ")))
+        {
+            return Err(Problem::invalid(format!("{branch:?} cannot be the new branch"))
+                .hint("Choose another with --branch."));
         }
+        let mut paths = HashSet::new();
+        for File { path, .. } in files {
+            let is_bad = |part: &str| {
+                ["", ".", "..", ".git"].contains(&part.to_lowercase().as_str()) || part.contains('\0')
+            };
+            if path.split('/').any(is_bad) || !paths.insert(*path) {
+                let hint = "Give each file once, by its path from the repository's root.";
+                return Err(Problem::invalid(format!("{path:?} cannot be a file of the commit")).hint(hint));
+            }
+        }
+        let mut folders = paths.iter().flat_map(|path| path.match_indices('/').map(|(at, _)| &path[..at]));
+        folders.find(|folder| paths.contains(folder)).map_or(Ok(()), |folder| Err(in_the_way(folder)))
     }
-    let mut folders = paths.iter().flat_map(|path| path.match_indices('/').map(|(at, _)| &path[..at]));
-    folders.find(|folder| paths.contains(folder)).map_or(Ok(()), |folder| Err(in_the_way(folder)))
 }
 
 /// Writing there would silently replace a folder, a link or a submodule, or a file by a folder.

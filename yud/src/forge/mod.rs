@@ -30,7 +30,7 @@ pub use error::ForgeError;
 pub use model::*;
 pub use site::Site;
 
-use crate::config::{Environment, ForgeKind, Forges};
+use crate::config::{Environment, ForgeKind, Forges, MergeMethod};
 use api::Api;
 
 type Result<T, E = ForgeError> = std::result::Result<T, E>;
@@ -63,11 +63,6 @@ impl Forge {
 
     pub fn token(&self) -> &SecretString {
         self.api.token()
-    }
-
-    /// Variables that have git offer the token to this forge alone, and save it nowhere.
-    pub fn git_variables(&self) -> Vec<(&'static str, String)> {
-        token::for_git(&self.site, self.token())
     }
 
     pub async fn default_branch(&self) -> Result<String> {

@@ -1,7 +1,5 @@
 //! What forges are told and what they tell, in words common to all. Their text is anyone's.
 
-use serde::{Deserialize, Serialize};
-
 #[derive(Debug, Clone, Copy)]
 pub struct Proposal<'a> {
     pub branch: &'a str,
@@ -26,14 +24,6 @@ pub struct File<'a> {
     pub path: &'a str,
     /// `None` deletes it.
     pub content: Option<&'a [u8]>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum MergeMethod {
-    Merge,
-    Squash,
-    Rebase,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -94,7 +94,10 @@ impl World {
 const EDIT: &[File] = &[File { path: "a", content: Some(b"two\n") }];
 
 async fn commit(forge: &Forge, branch: &str, files: &[File<'_>]) -> Result<String> {
-    forge.commit(NewCommit { base: "trunk", branch, message: "Change", files }).await
+    forge
+        .commit(NewCommit { base: "trunk", branch, message: "Change", files })
+        .await
+        .map(Option::unwrap_or_default)
 }
 
 async fn propose(forge: &Forge) -> Result<Pull> {
@@ -120,18 +123,6 @@ async fn the_token_comes_from_the_environment_the_login_or_gh_in_that_order() {
     fs::write(Paths::under(world.home.path()).saved_token(host), "saved\r\n").unwrap();
     assert_eq!(token(&[path]).await.unwrap(), "saved");
     assert_eq!(token(&[path, ("GH_ENTERPRISE_TOKEN", "given")]).await.unwrap(), "given");
-}
-
-#[tokio::test]
-async fn git_is_given_the_token() {
-    let world = World::new();
-    let mut git = tokio::process::Command::new("git");
-    git.args(["push", &world.github.remote(), "trunk:pushed"])
-        .current_dir(&world.home)
-        .env("GIT_CONFIG_GLOBAL", "/dev/null");
-    let pushed = git.envs(world.forge().await.git_variables()).env("no_proxy", "*").output().await.unwrap();
-    assert!(pushed.status.success(), "{pushed:?}");
-    assert_eq!(world.github.git(&["show", "pushed:a"]), "one");
 }
 
 #[tokio::test]
@@ -167,7 +158,6 @@ async fn a_commit_that_would_destroy_something_or_do_nothing_is_refused() {
         ("x", "../b", r#""../b" cannot be a file of the commit"#),
         ("x", "bin", "bin is not the kind of thing that the commit needs there"),
         ("x", "a/b", "a/b is not the kind of thing that the commit needs there"),
-        ("x", "a", "the files are already like that on trunk"),
     ] {
         let refused = commit(&forge, branch, &[File { path, content: Some(b"one\n") }]).await.unwrap_err();
         assert_eq!(refused.to_string(), cause);

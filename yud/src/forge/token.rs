@@ -5,7 +5,7 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use reqwest::Url;
-use secrecy::{ExposeSecret, SecretString};
+use secrecy::SecretString;
 use yu_proto::Paths;
 
 use super::{ForgeError, Result, Site};
@@ -89,19 +89,4 @@ async fn from_gh(host: &str, environment: &Environment) -> Option<SecretString> 
 
 fn trimmed(token: &str) -> Option<SecretString> {
     Some(token.trim()).filter(|token| !token.is_empty()).map(SecretString::from)
-}
-
-/// A helper is asked by address, whereas an extra header would follow a redirect. The empty value
-/// drops the user's own helpers, which would store the token.
-pub fn for_git(site: &Site, token: &SecretString) -> Vec<(&'static str, String)> {
-    let key = format!("credential.{}.helper", site.root.origin().ascii_serialization());
-    let helper = r#"!printf 'username=x-access-token\npassword=%s\n' "$YU_FORGE_TOKEN" #"#;
-    vec![
-        ("GIT_CONFIG_COUNT", "2".into()),
-        ("GIT_CONFIG_KEY_0", key.clone()),
-        ("GIT_CONFIG_VALUE_0", String::new()),
-        ("GIT_CONFIG_KEY_1", key),
-        ("GIT_CONFIG_VALUE_1", helper.into()),
-        ("YU_FORGE_TOKEN", token.expose_secret().into()),
-    ]
 }

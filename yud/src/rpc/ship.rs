@@ -31,7 +31,7 @@ impl ShipService for Service {
     }
 
     async fn refresh(&self, request: Request<RefreshRequest>) -> Reply<RefreshResponse> {
-        Ok(Response::new(RefreshResponse { shipment: Some(self.0.shipment(&request.get_ref().run)?) }))
+        Ok(Response::new(RefreshResponse { shipment: Some(self.0.refresh(request.into_inner()).await?) }))
     }
 
     async fn abandon(&self, request: Request<AbandonRequest>) -> Reply<AbandonResponse> {

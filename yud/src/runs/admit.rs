@@ -1,10 +1,12 @@
 //! Checking a submission, before anything is stored or spent.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStringExt;
 use std::path::Path;
 use std::sync::Arc;
 
+use bstr::ByteSlice;
+use secrecy::{ExposeSecret, SecretString};
 use yu_proto::v1::{Caller, Routed, RunOptions};
 use yu_proto::{MAX_TASK_BYTES, Problem};
 
@@ -140,6 +142,12 @@ impl Admission {
             detached: self.detached,
             mcp_config: String::new(),
         }
+    }
+
+    /// Keeps a forge's token from commands, whatever variable holds it and whatever `keep_env` says.
+    pub fn withhold(&mut self, token: &SecretString) {
+        let is_free = |value: &OsStr| !value.as_encoded_bytes().contains_str(token.expose_secret());
+        self.environment = self.environment.iter().filter(|(_, value)| is_free(value)).collect();
     }
 
     pub fn keep_recipe(&mut self, recipe: Option<Recipe>) {

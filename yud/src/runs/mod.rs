@@ -61,6 +61,7 @@ pub use admit::{environment, workspace};
 use audience::Audiences;
 use page::Page;
 use recover::interrupted;
+use shipping::Watches;
 use teams::Teams;
 use unstored::Unstored;
 
@@ -76,6 +77,7 @@ struct Services {
     teams: Teams,
     trees: Trees,
     yard: Yard,
+    watches: Watches,
     language_servers: Arc<Pool>,
     mcp_servers: Arc<crate::mcp::Pool>,
     inbox: Arc<Inbox>,
@@ -161,6 +163,7 @@ impl Runs {
             audiences: Audiences::default(),
             teams: Teams::default(),
             claims: idempotency::Claims::default(),
+            watches: Watches::default(),
             transferring: tokio::sync::Mutex::default(),
             paths,
             store,
@@ -174,6 +177,7 @@ impl Runs {
             Arc::new(Self { services, active, resuming, drivers: TaskTracker::new(), viewers, unstored });
         Arc::clone(&runs).resume_unattended().await?;
         runs.keep_teams()?;
+        runs.keep_watches()?;
         Ok(runs)
     }
 

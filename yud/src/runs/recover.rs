@@ -106,9 +106,13 @@ impl Runs {
     pub(super) async fn resume_unattended(self: Arc<Self>) -> Result<(), Problem> {
         for run in self.services.store.read(|tables| tables.interrupted_runs())? {
             let Some(order) = self.services.store.read(|tables| tables.order(&run))? else { continue };
-            let needs_key = self.shipment_of(&self.find(&run)?)?.as_ref().is_none_or(ship::needs_key);
+            let session = self.find(&run)?.session;
+            let docket = self.services.store.read(|tables| tables.docket(&session))?;
+            let needs_key = docket.as_ref().is_none_or(|docket| ship::needs_key(&docket.shipment));
+            let lent_for = docket.and_then(|docket| docket.progress.token_lent_for);
+            let has_token = lent_for.is_none_or(|host| self.services.paths.saved_token(&host).exists());
             let has_key = order.may_use_login && self.services.paths.saved_key().exists();
-            if order.caller.detached && (has_key || !needs_key) {
+            if order.caller.detached && has_token && (has_key || !needs_key) {
                 let request = ResumeRequest { run, caller: Some(order.caller), ..ResumeRequest::default() };
                 if let Err(problem) = self.resume(request).await {
                     tracing::warn!(%problem, "cannot resume a detached run");

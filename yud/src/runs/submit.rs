@@ -121,7 +121,7 @@ impl Runs {
             .merge(new.encode_to_vec().as_slice())
             .map_err(|error| Problem::internal(error.to_string()))?;
         let caller = request.caller.unwrap_or_default();
-        let lent = shipment.as_ref().map(|_| admit::environment(&caller));
+        let lent = shipment.as_ref().map(|_| caller.clone());
         let mut admission = Admission::again(&self.services, order.caller, caller, options)?;
         if request.only_after_crash
             && admission.endpoint.is_none()
@@ -146,7 +146,7 @@ impl Runs {
             save_order(tables, run, &admission)
         })?;
         match lent {
-            Some(environment) => self.drive_shipment(slot, admission, environment),
+            Some(caller) => self.drive_shipment(slot, admission, caller),
             None => self.drive(slot, admission, Errand::Task),
         }
         Ok(ResumeResponse { resumed: Some(resumed), ..left })

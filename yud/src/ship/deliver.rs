@@ -11,7 +11,9 @@ impl Ship {
         loop {
             match self.state() {
                 ShipmentState::Scanning | ShipmentState::Blocked => self.scan()?,
+                ShipmentState::Pushing if self.docket.shipment.direct => self.commit_directly().await?,
                 ShipmentState::Pushing => self.push().await?,
+                ShipmentState::Opening => self.open_pull().await?,
                 _ => return Ok(()),
             }
         }
@@ -39,7 +41,7 @@ impl Ship {
         self.note_pushed()
     }
 
-    fn note_pushed(&mut self) -> Result<(), Stop> {
+    pub(super) fn note_pushed(&mut self) -> Result<(), Stop> {
         let shipment = &mut self.docket.shipment;
         shipment.pushed.clone_from(&self.docket.progress.commit);
         let said = format!("Pushed {:.10} to {}.", shipment.pushed, shipment.branch);

@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
+use secrecy::ExposeSecret;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::unix::pipe::Receiver;
 use yu_proto::v1::StopReason;
@@ -11,6 +12,7 @@ use crate::config::{Container, Environment, SandboxMode};
 use crate::context::excerpt;
 use crate::events::Stop;
 use crate::exec::{self, Command, Exit, Lent, Process, Sandbox, Spec, Stdin};
+use crate::forge::Forge;
 use crate::store;
 
 const LIMIT: Duration = Duration::from_secs(1800);
@@ -30,12 +32,6 @@ const WITHOUT_USER: &str =
     "GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1 GIT_ATTR_NOSYSTEM=1 GIT_CONFIG_COUNT=0";
 
 const TOKEN_VARIABLE: &str = "YU_FORGE_TOKEN";
-
-/// The token for one server, such as `https://github.com`.
-pub struct Credential<'a> {
-    pub origin: &'a str,
-    pub token: &'a str,
-}
 
 /// Whose settings a command sees besides the mirror's.
 #[derive(Clone, Copy, Default)]
@@ -84,13 +80,15 @@ pub struct Git {
 
 impl Git {
     /// `environment` is the client's whole one.
-    pub fn new(environment: &Environment, credential: Option<Credential>, scratch_folders: &Path) -> Self {
+    pub fn new(environment: &Environment, forge: Option<&Forge>, scratch_folders: &Path) -> Self {
         let scratch = scratch_folders.join(store::new_id());
-        let token = credential.iter().map(|credential| (TOKEN_VARIABLE, credential.token.as_ref()));
+        let token = forge.map(|forge| (TOKEN_VARIABLE, forge.token().expose_secret().as_ref()));
         let helper =
             format!("!f() {{ echo username=x-access-token; echo \"password=${TOKEN_VARIABLE}\"; }}; f");
-        let helpers =
-            |it: &Credential| ["", &helper].map(|helper| format!("credential.{}.helper={helper}", it.origin));
+        let helpers = |forge: &Forge| {
+            let origin = forge.site().root.origin().ascii_serialization();
+            ["", &helper].map(|helper| format!("credential.{origin}.helper={helper}"))
+        };
         let spec = Spec {
             program: "/proc/self/exe".into(),
             mode: SandboxMode::Off,
@@ -109,7 +107,7 @@ impl Git {
         };
         Self {
             sandbox: Sandbox::new(spec),
-            credential_settings: credential.iter().flat_map(helpers).collect(),
+            credential_settings: forge.into_iter().flat_map(helpers).collect(),
         }
     }
 

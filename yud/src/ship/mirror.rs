@@ -8,9 +8,10 @@ use std::sync::Arc;
 use git2::{Oid, Repository, RepositoryInitOptions};
 use sha2::{Digest, Sha256};
 
-use super::git::{Call, Credential, Git, Ran, Settings, failure};
+use super::git::{Call, Git, Ran, Settings, failure};
 use crate::config::Environment;
 use crate::events::Stop;
+use crate::forge::Forge;
 
 const FETCHED: &str = "refs/remotes/origin/";
 
@@ -33,13 +34,13 @@ impl Yard {
         Self { folder, scratch, fetching: Default::default() }
     }
 
-    pub fn mirror(&self, url: &str, environment: &Environment, credential: Option<Credential>) -> Mirror {
+    pub fn mirror(&self, url: &str, environment: &Environment, forge: Option<&Forge>) -> Mirror {
         // Some tools take the project's name from its folder.
         let last = url.trim_end_matches(".git").trim_end_matches('/').rsplit(['/', ':']).next();
         let name = last.filter(|name| name.starts_with(char::is_alphanumeric)).unwrap_or("repository");
         let home = self.folder.join(format!("{:.16x}", Sha256::digest(url)));
         Mirror {
-            git: Git::new(environment, credential, &self.scratch),
+            git: Git::new(environment, forge, &self.scratch),
             git_dir: home.join("mirror").join(name).join(".git"),
             fetching: Arc::clone(self.fetching.lock().entry(url.into()).or_default()),
             url: url.into(),
@@ -143,6 +144,15 @@ impl Mirror {
     pub(super) fn builds_on(&self, commit: &str, ancestor: &str) -> Result<bool, Stop> {
         Ok(commit == ancestor
             || self.open()?.graph_descendant_of(id(commit)?, id(ancestor)?).map_err(failure)?)
+    }
+
+    /// Whether the branches, as the server has them now, cannot be merged.
+    pub async fn conflict(&self, branch: &str, base: &str) -> Result<bool, Stop> {
+        self.fetch().await?;
+        match self.tip(branch)?.zip(self.tip(base)?) {
+            Some((branch, base)) => Ok(!self.merge(&branch, &base).await?.1.is_empty()),
+            None => Ok(false),
+        }
     }
 
     /// The tree of a merge, with markers where it conflicts, and the files in which it does.

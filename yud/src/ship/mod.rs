@@ -7,8 +7,11 @@ mod brief;
 mod checkout;
 mod commit;
 mod deliver;
+pub mod direct;
 mod git;
 mod mirror;
+mod pull;
+pub mod reactions;
 mod scan;
 mod setup;
 pub mod target;
@@ -23,12 +26,13 @@ use secrecy::SecretString;
 use yu_proto::v1::{RunResult, Shipment, ShipmentState, StopReason};
 
 pub use checkout::Checkout;
-pub use mirror::{Mirror, Yard};
+pub use mirror::{Heads, Mirror, Yard};
 pub use work::Crew;
 pub use worker::Worker;
 
 use crate::config::Repo;
 use crate::events::{Log, Stop};
+use crate::forge::Forge;
 use crate::secrets;
 use crate::store::{self, Docket};
 
@@ -39,6 +43,8 @@ pub struct Ship {
     pub docket: Docket,
     pub log: Arc<Log>,
     pub mirror: Mirror,
+    /// `None` if the shipment needs none, and has no token for one.
+    pub forge: Option<Arc<Forge>>,
     pub repo: Repo,
     pub protected: Gitignore,
     /// The run's own keys and tokens.
@@ -69,7 +75,11 @@ impl Ship {
     }
 
     fn enter(&mut self, state: ShipmentState) -> store::Result<()> {
-        self.docket.shipment.set_state(state);
+        let Docket { shipment, progress, .. } = &mut self.docket;
+        shipment.set_state(state);
+        if state == ShipmentState::Open {
+            progress.handled.append(&mut progress.pending);
+        }
         self.log.store().write(|tables| tables.save_docket(&self.docket))
     }
 }
@@ -78,6 +88,11 @@ impl Ship {
 pub fn needs_worker(shipment: &Shipment) -> bool {
     use ShipmentState::{Blocked, Provisioning, Working};
     !shipment.direct && matches!(shipment.state(), Provisioning | Working | Blocked)
+}
+
+/// Whether it takes a forge's API, and not only git.
+pub fn needs_forge(shipment: &Shipment) -> bool {
+    shipment.direct || !shipment.no_pr
 }
 
 /// Whether going on takes the model's key.

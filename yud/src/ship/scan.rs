@@ -20,7 +20,9 @@ const MAX_OBSTACLES: usize = 100;
 
 impl Ship {
     pub(super) fn scan(&mut self) -> Result<(), Stop> {
-        let mut obstacles = block_in_place(|| self.in_commits())?;
+        let mut obstacles = block_in_place(|| {
+            if self.docket.shipment.direct { self.in_given_files() } else { self.in_commits() }
+        })?;
         let (shipment, progress) = (&self.docket.shipment, &self.docket.progress);
         if !shipment.no_pr && shipment.pull_request == 0 {
             obstacles.extend(self.secrets_in("the pull request's title", &shipment.title));
@@ -35,10 +37,12 @@ impl Ship {
             return Ok(self.enter(ShipmentState::Pushing)?);
         }
         self.enter(ShipmentState::Blocked)?;
-        let hint = format!(
-            "`yuctl resume RUN` has the agent mend that. To let one through, first run `yuctl ship allow {} ID`.",
-            self.log.run()
-        );
+        let mend = if self.docket.shipment.direct {
+            "Ship other files, or `yuctl resume RUN` tries again"
+        } else {
+            "`yuctl resume RUN` has the agent mend that"
+        };
+        let hint = format!("{mend}. To let one through, first run `yuctl ship allow {} ID`.", self.log.run());
         Err(blocked(format!("the push is blocked by:\n{}", lines.join("\n")), hint))
     }
 
@@ -69,6 +73,16 @@ impl Ship {
                 }
             },
         )
+    }
+
+    fn in_given_files(&self) -> Result<Vec<Obstacle>, Stop> {
+        let mut obstacles: Vec<_> =
+            self.secrets_in("the commit message", &self.docket.shipment.title).collect();
+        for file in self.given_files()? {
+            obstacles.extend(self.trespass(Path::new(&file.path)));
+            obstacles.extend(self.secrets_in(&file.path, file.content()));
+        }
+        Ok(obstacles)
     }
 
     fn in_commits(&self) -> Result<Vec<Obstacle>, Stop> {

@@ -8,6 +8,7 @@ use yu_proto::Problem;
 
 use super::mirror::Heads;
 use crate::config::{self, Repo, Settings};
+use crate::store::Docket;
 
 const MAX_NAME_WORDS: usize = 5;
 /// A longer word could be a secret.
@@ -37,6 +38,12 @@ pub fn find_repo(
     let same =
         settings.repos.values().flat_map(configured).find(|repo| identity(&repo.url) == identity(&url));
     Ok(Repo { url, ..same.unwrap_or_default() })
+}
+
+/// A shipment's repository, with its settings as they are now.
+pub fn repo_of(docket: &Docket, settings: &Settings, home: Option<&Path>) -> Result<Repo, Problem> {
+    let (name, url) = (&docket.progress.repo_name, &docket.shipment.repo);
+    find_repo(if settings.repos.contains_key(name) { name } else { url }, settings, Path::new("/"), home)
 }
 
 fn locate(given: &str, directory: &Path, home: Option<&Path>) -> Result<String, Problem> {

@@ -10,7 +10,7 @@ use yu_proto::v1::{RunResult, Shipment, ShippedFile};
 use super::{Result, StoreError, Tables, decode};
 
 /// All that is stored of one shipment.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Docket {
     pub shipment: Shipment,
     /// What the gate found of the work that was committed last.
@@ -18,7 +18,7 @@ pub struct Docket {
     pub progress: Progress,
 }
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Progress {
     /// As the user gave it.
@@ -42,6 +42,10 @@ pub struct Progress {
     /// What happened on the pull request and was dealt with, and what the present run deals with.
     pub handled: BTreeSet<String>,
     pub pending: BTreeSet<String>,
+    /// The last reaction failed in a way that another may not.
+    pub may_try_again: bool,
+    /// The forge's host, if its token came from the client's environment and so is lost with the daemon.
+    pub token_lent_for: Option<String>,
 }
 
 impl Tables<'_> {

@@ -67,6 +67,15 @@ impl News {
         Some(Self { topic, text })
     }
 
+    /// `None` for an end that is not the pull request's.
+    pub fn of_end(state: ShipmentState, url: &str) -> Option<Self> {
+        match state {
+            ShipmentState::Merged => Some(Self { topic: Topic::Merged, text: format!("{url} is merged") }),
+            ShipmentState::Closed => Some(Self { topic: Topic::Closed, text: format!("{url} is closed") }),
+            _ => None,
+        }
+    }
+
     pub fn of_question(Question { id, permissions, .. }: &Question) -> Self {
         let text = format!("approval is needed for {}: `yuctl approve {id}`", permissions.join(", "));
         Self { topic: Topic::ApprovalWaits, text }

@@ -1,6 +1,8 @@
 //! Shipments to a bare repository beside the project.
 
 mod checkouts;
+mod pulls;
+mod reactions;
 mod recovery;
 mod scan;
 

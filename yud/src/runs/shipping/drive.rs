@@ -1,18 +1,17 @@
 //! Taking one run of a shipment to its result.
 
-use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
 use yu_proto::Problem;
-use yu_proto::v1::{NoticeKind, Outcome, RunResult, ShipmentState, StopReason};
+use yu_proto::v1::{Caller, NoticeKind, Outcome, RunResult, ShipmentState, StopReason};
 
 use super::Leftovers;
 use crate::config::{self, Environment};
 use crate::deepseek::Endpoint;
 use crate::events::{Stop, elapsed_ms};
 use crate::exec::{Lent, Spec};
-use crate::runs::admit::Admission;
+use crate::runs::admit::{self, Admission};
 use crate::runs::drive::Driver;
 use crate::runs::submit::save_order;
 use crate::runs::{Runs, Slot, scratch};
@@ -25,63 +24,75 @@ use crate::verify::Recipe;
 use crate::workspace::History;
 
 impl Runs {
-    /// `environment` is the client's whole one, which only the daemon's own git and the forge get.
+    /// The `caller`'s secrets go only to the daemon's own git and to the forge.
     pub(in crate::runs) fn drive_shipment(
         self: &Arc<Self>,
         slot: Slot,
         admission: Admission,
-        environment: Environment,
+        caller: Caller,
     ) {
         let driver = Driver { services: Arc::clone(&self.services), admission, slot: slot.clone() };
-        self.spawn(slot, driver.ship(environment));
+        self.spawn(slot, driver.ship(Arc::clone(self), caller));
     }
 }
 
 impl Driver {
-    async fn ship(mut self, environment: Environment) -> store::Result<()> {
+    async fn ship(mut self, runs: Arc<Runs>, caller: Caller) -> store::Result<()> {
         let (started, mut result) = (Instant::now(), RunResult::default());
-        let ended = match self.board(&environment) {
+        let ended = match self.unless_halted(self.board(&admit::environment(&caller))).await {
             Ok(mut ship) => {
+                ship.forge.iter().for_each(|forge| self.admission.withhold(forge.token()));
                 let ended = self.advance(&mut ship, &mut result).await;
                 ship.mirror.close().await;
                 self.put_away(&mut ship, &ended)?;
                 ship.report(&mut result);
+                if let Some((watch, forge)) = runs.watch(&ship.docket.shipment).zip(ship.forge) {
+                    watch.lend(caller, forge);
+                }
                 ended
             }
-            Err(problem) => Err(problem.into()),
+            Err(stop) => Err(stop),
         };
         result.elapsed_ms = elapsed_ms(started);
         self.conclude(ended, result)
     }
 
-    fn board(&self, environment: &Environment) -> Result<Ship, Problem> {
+    async fn board(&self, environment: &Environment) -> Result<Ship, Stop> {
         let (services, settings) = (&self.services, &self.admission.settings);
         let docket = services.store.read(|tables| tables.docket(&self.slot.session))?;
-        let docket = docket.ok_or_else(|| StoreError::Damaged("the run has no shipment".into()))?;
-        let (name, url) = (&docket.progress.repo_name, &docket.shipment.repo);
-        let name = if settings.repos.contains_key(name) { name } else { url };
-        let repo = target::find_repo(name, settings, Path::new("/"), environment.home())?;
+        let mut docket = docket.ok_or_else(|| StoreError::Damaged("the run has no shipment".into()))?;
+        (docket.shipment.attention, docket.progress.may_try_again) = Default::default();
+        services.store.write(|tables| tables.save_docket(&docket))?;
+        let (repo, url) = (target::repo_of(&docket, settings, environment.home())?, &docket.shipment.repo);
+        let forge = services.forge_for(url, ship::needs_forge(&docket.shipment), environment).await?;
         let mut secrets = secrets::own_values(environment);
         secrets.extend(config::api_key(&services.paths, environment)?);
+        secrets.extend(forge.iter().map(|forge| forge.token().clone()));
         Ok(Ship {
             log: Arc::clone(&self.slot.log),
-            mirror: services.yard.mirror(url, environment, None),
+            mirror: services.yard.mirror(url, environment, forge.as_deref()),
             protected: target::protected_paths(&repo)?,
             docket,
+            forge,
             repo,
             secrets,
         })
     }
 
     async fn advance(&mut self, ship: &mut Ship, result: &mut RunResult) -> Result<Outcome, Stop> {
+        let owes_reply = !ship.docket.progress.pending.is_empty();
         if ship::needs_worker(&ship.docket.shipment) {
             let outcome = self.produce(ship, result).await?;
-            if ship.state() != ShipmentState::Scanning {
+            if ship::needs_worker(&ship.docket.shipment) {
                 return Ok(outcome);
             }
         }
+        let delivered = self.unless_halted(ship.deliver()).await;
         result.clone_from(&ship.docket.verdict);
-        self.unless_halted(ship.deliver()).await?;
+        delivered?;
+        if owes_reply {
+            self.unless_halted(ship.reply()).await?;
+        }
         Ok(result.outcome())
     }
 
@@ -163,14 +174,20 @@ impl Driver {
         let is_parked = ended
             .as_ref()
             .is_err_and(|stop| matches!(stop.reason, StopReason::Interrupted | StopReason::Outage));
+        ship.docket.progress.may_try_again = ended.as_ref().is_err_and(|stop| match stop.reason {
+            // Someone else has pushed meanwhile, and the next try starts from that.
+            StopReason::Blocked => ship.state() == ShipmentState::Pushing,
+            reason => reason == StopReason::CheckFailed || stop.is_the_models_doing(),
+        });
         match ship.state() {
             ShipmentState::Provisioning | ShipmentState::Working
                 if !is_parked && self.history()?.files().is_empty() =>
             {
                 ship.docket.shipment.set_state(ShipmentState::Provisioning);
             }
-            ShipmentState::Opening | ShipmentState::Open | ShipmentState::Pushed | ShipmentState::Empty => {}
-            _ => return Ok(()),
+            ShipmentState::Opening | ShipmentState::Open => {}
+            state if state.is_final() => {}
+            _ => return self.services.store.write(|tables| tables.save_docket(&ship.docket)),
         }
         self.services.release_checkout(&mut ship.docket, Leftovers::Keep)
     }

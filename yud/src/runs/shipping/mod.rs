@@ -1,16 +1,25 @@
 //! Shipments as runs: starting, showing, unblocking and giving up.
 
 mod drive;
+mod look;
 mod submit;
+mod watch;
 
 use std::sync::Arc;
 
 use yu_proto::Problem;
-use yu_proto::v1::{AllowRequest, ListShipmentsRequest, ListShipmentsResponse, Run, Shipment, ShipmentState};
+use yu_proto::v1::{
+    AllowRequest, ListShipmentsRequest, ListShipmentsResponse, Run, RunOptions, Shipment, ShipmentState,
+};
+
+pub use watch::Watches;
 
 use super::{Page, Runs, Services};
+use crate::config::{Environment, Project, Settings};
+use crate::forge::{Forge, ForgeError};
 use crate::ship::Checkout;
 use crate::store::{self, Docket};
+use crate::webhooks::News;
 
 impl Runs {
     pub fn shipment(&self, name: &str) -> Result<Shipment, Problem> {
@@ -51,15 +60,31 @@ impl Runs {
         Ok(docket.shipment)
     }
 
-    pub async fn abandon(self: &Arc<Self>, name: &str) -> Result<Shipment, Problem> {
-        let _none_resumes = self.resuming.lock().await;
-        self.cancel(&self.shipment(name)?.run).await?;
-        let mut docket = self.docket(name)?;
-        if !docket.shipment.state().is_final() {
-            docket.shipment.set_state(ShipmentState::Abandoned);
-            self.services.release_checkout(&mut docket, Leftovers::Delete)?;
+    pub async fn abandon(&self, name: &str) -> Result<Shipment, Problem> {
+        self.finish(name, ShipmentState::Abandoned).await
+    }
+
+    /// Ends a shipment's run, its watch and its hold on a checkout.
+    async fn finish(&self, name: &str, state: ShipmentState) -> Result<Shipment, Problem> {
+        loop {
+            // Cancelling takes the lock too, so a run can start between the two.
+            self.cancel(&self.shipment(name)?.run).await?;
+            let _none_resumes = self.resuming.lock().await;
+            let mut docket = self.docket(name)?;
+            if self.is_active(&docket.shipment.run) {
+                continue;
+            }
+            if !docket.shipment.state().is_final() {
+                if let Some(news) = News::of_end(state, &docket.shipment.url) {
+                    self.services.outbox.post(&docket.shipment.run, &news);
+                }
+                docket.shipment.set_state(state);
+                (docket.shipment.ready, docket.shipment.attention) = Default::default();
+                self.services.release_checkout(&mut docket, Leftovers::Delete)?;
+                self.services.watches.end(&docket.shipment.session);
+            }
+            return Ok(docket.shipment);
         }
-        Ok(docket.shipment)
     }
 
     /// The shipment that `run` belongs to, if it belongs to one.
@@ -105,6 +130,30 @@ enum Leftovers {
 }
 
 impl Services {
+    /// A repository's own settings never apply to a shipment.
+    fn user_settings(&self, environment: &Environment) -> Result<Settings, Problem> {
+        Settings::load(&self.paths, &Project::default(), environment, &RunOptions::default())
+    }
+
+    async fn connect(&self, url: &str, environment: &Environment) -> Result<Arc<Forge>, ForgeError> {
+        let forges = self.user_settings(environment)?.forges;
+        Forge::connect(url, &forges, &self.paths, environment).await.map(Arc::new)
+    }
+
+    /// Even where its API is not needed, git can use a forge's token over HTTP.
+    async fn forge_for(
+        &self,
+        url: &str,
+        is_needed: bool,
+        environment: &Environment,
+    ) -> Result<Option<Arc<Forge>>, ForgeError> {
+        match is_needed {
+            true => self.connect(url, environment).await.map(Some),
+            false if url.starts_with("http") => Ok(self.connect(url, environment).await.ok()),
+            false => Ok(None),
+        }
+    }
+
     /// Saves the docket, and lets other shipments have its checkout.
     fn release_checkout(&self, docket: &mut Docket, leftovers: Leftovers) -> store::Result<()> {
         self.store.write(|tables| tables.save_docket(docket))?;

@@ -20,6 +20,7 @@ mod forge;
 mod knowledge;
 mod mcp;
 mod memory;
+mod pool;
 mod profile;
 mod shell;
 mod tools;

@@ -39,6 +39,7 @@ mod standing_teams;
 mod subagents;
 mod team_run;
 mod terminal;
+mod thrift;
 mod tools;
 mod top;
 mod trace;

@@ -11,9 +11,12 @@ use yu_proto::v1::{ToolCall, ToolResult};
 use super::Agent;
 use super::progress::Progress;
 use super::subagent::Fork;
+use crate::context::shown::Excerpt;
 use crate::context::{excerpt, json};
 use crate::deepseek::{Call, Message};
 use crate::events::{Stop, elapsed_ms};
+use crate::pool;
+use crate::store::LinesRead;
 use crate::tools::{Access, Observation, Prepared};
 
 const MAX_READS_AT_ONCE: usize = 8;
@@ -112,8 +115,18 @@ impl Agent {
             excerpt: if is_file_text { String::new() } else { excerpt(&text) },
             elapsed_ms,
         });
-        let seen = json(&self.desk.files.seen())?;
+        let lines = Some(&text).filter(|_| prepared.name == "read").and_then(|text| Excerpt::parse(text));
+        let reading = lines.as_ref().map(|lines| LinesRead {
+            name: lines.name.into(),
+            span: lines.span(),
+            step: self.course.steps(),
+        });
+        let text = lines.and_then(|lines| lines.after(self.conversation.transcript())).unwrap_or(text);
+        let (desk, seen) = (Arc::clone(&self.desk), json(&self.desk.files.seen())?);
         self.record(event, |conversation, tables| {
+            reading.iter().try_for_each(|reading| {
+                pool::learn(tables, conversation.session(), reading, &desk.workspace)
+            })?;
             tables.set_seen(conversation.session(), &seen)?;
             if prepared.name == "bash" {
                 tables.set_failure(conversation.session(), &prepared.subject, failed.then_some(&text))?;

@@ -39,6 +39,7 @@ use crate::context::prompt::Opening;
 use crate::context::{Conversation, Prefix, parse};
 use crate::deepseek::Message;
 use crate::events::Stop;
+use crate::pool;
 use crate::store::{self, Speaker, Tables};
 use crate::tools::{Desk, TOOL_LIST, Tool, Toolbox};
 use course::{Course, Next};
@@ -86,11 +87,16 @@ pub struct Agent {
 impl Agent {
     /// Takes up a session where it was left. The stored conversation is the only checkpoint there is.
     pub fn open(part: Part, model: Model, session: &str, desk: Arc<Desk>) -> store::Result<Self> {
-        let prefix = Prefix::of(
+        let mut prefix = Prefix::of(
             &desk.workspace,
             if desk.rights.is_empty() { "" } else { &TOOL_LIST },
             &part.family.profile,
         );
+        if desk.rights.allows("read")
+            && desk.log.store().read(|tables| tables.thread(session))?.pool.is_none()
+        {
+            prefix.files = pool::warm_files(desk.log.store(), session, &desk.workspace, &desk.settings)?;
+        }
         let (conversation, steps) = desk.log.store().write(|tables| {
             let conversation = Conversation::open(tables, session, &prefix)?;
             desk.files.restore(parse(&tables.thread(session)?.seen)?);
@@ -187,6 +193,7 @@ impl Agent {
         // The task survives a compaction word for word.
         self.compacted_tokens = task.len() as u64 / store::BYTES_PER_TOKEN;
         let (facts, pictures) = (self.new_facts(task)?, self.task_pictures()?);
+        let corrections = pool::corrections(&self.conversation, &self.desk.workspace)?;
         let (log, conversation) = (&self.desk.log, &mut self.conversation);
         let message = self.opening.with_task(&if briefing.is_empty() {
             format!("{facts}{task}")
@@ -199,6 +206,7 @@ impl Agent {
             }
             let speaker = self.part.mailbox().map_or(Ok(Speaker::User), |mailbox| mailbox.take(tables))?;
             tables.add_remark(conversation.session(), log.run(), speaker, task)?;
+            corrections.iter().try_for_each(|correction| conversation.push(tables, correction))?;
             conversation.push(tables, &message.with_pictures(pictures))
         })
     }

@@ -104,7 +104,12 @@ impl Prices {
 
     /// Whether a cached token is known to cost less.
     pub fn has_cache(&self, model: &str) -> bool {
-        self.rate(model).is_some_and(|rate| rate.hit < rate.miss)
+        self.hit_share(model).is_some()
+    }
+
+    /// A cached token's price as a share of a missed one's, if it is less.
+    pub fn hit_share(&self, model: &str) -> Option<f64> {
+        self.rate(model).filter(|rate| rate.hit < rate.miss).map(|rate| rate.hit / rate.miss)
     }
 
     /// The first moment from `now` on at which the model costs less than at peak, if one comes within a week.

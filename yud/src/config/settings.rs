@@ -38,6 +38,8 @@ pub struct Settings {
     pub off_peak: bool,
     /// A longer conversation is replaced by a summary.
     pub compact_at_tokens: NonZeroU64,
+    /// Whether the lines that a project's tasks keep reading go into its pool.
+    pub pool_files: bool,
     /// Outranks the check that the project's files imply.
     #[serde(deserialize_with = "command")]
     pub check: Option<String>,
@@ -94,6 +96,7 @@ impl Default for Settings {
             monthly_usd: None,
             off_peak: false,
             compact_at_tokens: const { NonZeroU64::new(200_000).unwrap() },
+            pool_files: true,
             check: None,
             command_timeout_seconds: None,
             sandbox: SandboxMode::default(),

@@ -20,6 +20,8 @@ pub struct Prefix {
     tools: String,
     /// The larger and steadier is first.
     sections: [Section; 2],
+    /// Steps that read what the project's tasks keep reading.
+    pub files: Vec<Message>,
 }
 
 impl Prefix {
@@ -28,7 +30,7 @@ impl Prefix {
             Section { subject: "project instructions", text: prompt::instructions(workspace) },
             Section { subject: "skills and personality", text: profile.text() },
         ];
-        Self { tools: tools.into(), sections }
+        Self { tools: tools.into(), sections, files: Vec::new() }
     }
 
     fn instructions_digest(&self) -> String {
@@ -54,6 +56,7 @@ pub struct Conversation {
     session: String,
     pool: String,
     pool_bytes: usize,
+    pool_messages: usize,
     tools: String,
     transcript: Transcript,
     last: LastRequest,
@@ -89,7 +92,7 @@ impl Conversation {
     /// Begins the session anew from the project's pool, which is stored if this is its first use.
     pub fn restart(tables: &Tables, session: &str, prefix: &Prefix) -> store::Result<Self> {
         let thread = tables.thread(session)?;
-        let messages = json(&prompt::prefix(&prefix.sections))?;
+        let messages = json(&Vec::from_iter(prompt::prefix(&prefix.sections).iter().chain(&prefix.files)))?;
         let id = format!(
             "{:.12x}",
             Sha256::digest([thread.workspace.as_str(), &prefix.tools, &messages].join("\0"))
@@ -110,6 +113,7 @@ impl Conversation {
             session: session.into(),
             pool: pool.id,
             pool_bytes: pool.tools.len() + transcript.bytes(),
+            pool_messages: transcript.messages(),
             tools: pool.tools,
             transcript,
             last,
@@ -249,6 +253,15 @@ impl Conversation {
         let told = self.transcript.iter().filter(|message| message.starts_with(r#"{"role":"user""#));
         told.filter_map(|message| Some(message[message.rfind(heading)?..].starts_with(text))).last()
             == Some(true)
+    }
+
+    /// The results of `read` that the pool holds.
+    pub fn pooled_results(&self) -> store::Result<Vec<String>> {
+        let results = self.transcript.iter().take(self.pool_messages).filter_map(|json| match parse(json) {
+            Ok(Message::Tool { content, .. }) => Some(Ok(content)),
+            other => other.err().map(Err),
+        });
+        results.collect()
     }
 
     /// The messages after the pool.

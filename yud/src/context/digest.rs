@@ -7,6 +7,8 @@ use std::sync::LazyLock;
 use bstr::ByteSlice;
 use regex::bytes::Regex;
 
+use super::Condensed;
+
 /// Output up to this size is given whole.
 const WHOLE_BYTES: usize = 30_000;
 const HEAD_BYTES: usize = 4_000;
@@ -42,12 +44,24 @@ pub struct Digest {
     /// Lines that look like failures, by rank, each with its number.
     failures: [Vec<(usize, String)>; 2],
     failure_bytes: [usize; 2],
+    /// The number that each line had in the output, if some were taken out before.
+    numbers: Vec<usize>,
 }
 
 impl Digest {
     /// A digest of output that follows `lines` earlier lines.
     pub fn after(lines: usize) -> Self {
         Self { lines_before: lines, ..Self::default() }
+    }
+
+    /// Takes what is left of the output after condensing, in place of all of it.
+    pub fn condensed(lines_before: usize, condensed: Condensed) -> Self {
+        let mut digest = Self::default();
+        for (number, line) in condensed.lines {
+            digest.numbers.extend(line.split('\n').map(|_| lines_before + number));
+            digest.push((line + "\n").as_bytes());
+        }
+        digest
     }
 
     pub fn push(&mut self, bytes: &[u8]) {
@@ -68,11 +82,17 @@ impl Digest {
         failures.sort();
         failures.dedup();
         let mut text = self.head.unwrap_or_default();
-        let _ = writeln!(text, "\n[Cut up to line {} of {}. {rest}]", self.lines_before + 1, lines.max(1));
+        let in_output = |number: usize| self.numbers.get(number - 1).copied().unwrap_or(number);
+        let _ = writeln!(
+            text,
+            "\n[Cut up to line {} of {}. {rest}]",
+            in_output(self.lines_before + 1),
+            in_output(lines.max(1))
+        );
         if !failures.is_empty() {
             text.push_str("[Lines in the cut part that look like failures:]\n");
             for (number, line) in failures {
-                let _ = writeln!(text, "{number}: {line}");
+                let _ = writeln!(text, "{}: {line}", in_output(number));
             }
             text.push_str("[The end:]\n");
         }
@@ -130,7 +150,7 @@ fn newlines(bytes: &[u8]) -> usize {
 }
 
 /// Output as a terminal would leave it: without colours, and with only the last state of a progress bar.
-fn readable(bytes: &[u8]) -> String {
+pub(super) fn readable(bytes: &[u8]) -> String {
     static COLOUR: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?-u)\x1b\[[0-9;?]*[A-Za-z]"));
     static PROGRESS: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?-u)(?:[^\r\n]*\d%[^\r\n]*\r)+([^\r\n])"));
     let plain = match bytes.find_byteset(b"\x1b\r") {

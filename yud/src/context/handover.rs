@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::path::PathBuf;
 
+use super::shown::Excerpt;
 use crate::deepseek::Message;
 
 const QUESTION: &str = include_str!("compact.md");
@@ -70,16 +71,22 @@ pub fn to_drop(messages: &[Message], share: f64) -> usize {
 }
 
 /// The last reply and what followed it, if the model has yet to act on its results and they are at most `max_bytes`.
+/// Results that point to earlier ones would lead nowhere.
 pub fn last_step(messages: &[Message], max_bytes: usize) -> &[Message] {
     let reply = messages.iter().rposition(|message| matches!(message, Message::Assistant { .. }));
     match reply.map(|reply| &messages[reply..]) {
         Some(step @ [_, Message::Tool { .. }, ..])
-            if step.iter().map(Message::size).sum::<usize>() <= max_bytes =>
+            if step.iter().map(Message::size).sum::<usize>() <= max_bytes
+                && !step.iter().any(points_back) =>
         {
             step
         }
         _ => &[],
     }
+}
+
+fn points_back(message: &Message) -> bool {
+    matches!(message, Message::Tool { content, .. } if Excerpt::parse(content).is_some_and(|lines| lines.has_pointers()))
 }
 
 #[cfg(test)]

@@ -24,7 +24,7 @@ pub fn explain(last: &LastRequest, now: &LastRequest, hit: u64, text: Text) -> O
     } else if last.effort != now.effort {
         (MissCause::Effort, format!("the effort changed from {} to {}", last.effort, now.effort))
     } else if text == Text::Changed {
-        (MissCause::Instructions, "the instructions changed".into())
+        (MissCause::Instructions, "the instructions or the pooled files changed".into())
     } else {
         let minutes = (now.time_ms - last.time_ms) / 60_000;
         (MissCause::Expiry, format!("the server no longer held the prefix, last used {minutes} min ago"))

@@ -63,6 +63,7 @@ fn prune(store: &Store, trees: &Trees, now_ms: i64) -> store::Result<Option<()>>
             }
         }
         tables.prune_trees(before_ms)?;
+        tables.prune_pools(now_ms)?;
         tables.unused_blobs()
     };
     let Some(unused) = trees.while_none(|| store.write(forget)).transpose()? else { return Ok(None) };

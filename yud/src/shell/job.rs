@@ -1,7 +1,7 @@
 //! One command, and what it has printed.
 
-use std::io::{self, BufRead, BufReader, Seek, SeekFrom, Write};
-use std::path::Path;
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -10,11 +10,13 @@ use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe;
 use tokio::sync::SetOnce;
 
-use crate::context::Digest;
-use crate::exec::{Exit, Handle, Process};
+use crate::context::{Condensed, Digest, condense, may_condense};
+use crate::exec::{Command, ExecError, Exit, Handle, Sandbox};
 
 /// Output beyond this reaches the digest, but cannot be read again.
 pub const MAX_LOG_BYTES: usize = 32 << 20;
+/// More than this at once is only bounded, since condensing holds it in memory.
+const MAX_CONDENSED_BYTES: usize = 8 << 20;
 const IN_MEMORY_BYTES: usize = 8 << 10;
 const READ_BYTES: usize = 64 << 10;
 /// A pipe holds at most 1 MiB unless root raised the limit.
@@ -23,6 +25,8 @@ const READS_TO_EMPTY_A_PIPE: usize = (1 << 20) / READ_BYTES;
 pub struct Job {
     pub number: u64,
     handle: Handle,
+    /// Where the command started, if its output may be condensed.
+    condensed_in: Option<PathBuf>,
     output: Mutex<Output>,
     /// Set once all that the shell printed is in `output`.
     exit: SetOnce<Exit>,
@@ -32,15 +36,25 @@ struct Output {
     unread: Digest,
     log: SpooledTempFile,
     bytes: usize,
+    /// The bytes and the lines that were digested before.
+    taken: (usize, usize),
 }
 
 impl Job {
-    pub(super) fn start(number: u64, process: Process, scratch: &Path) -> Arc<Self> {
+    pub(super) async fn spawn(
+        number: u64,
+        sandbox: &Sandbox,
+        command: Command,
+        scratch: &Path,
+    ) -> Result<Arc<Self>, ExecError> {
+        let condensed_in = may_condense(&command.script).then(|| command.directory.clone());
+        let process = sandbox.spawn(command).await?;
         let log = tempfile::spooled_tempfile_in(IN_MEMORY_BYTES, scratch);
-        let output = Mutex::new(Output { unread: Digest::default(), log, bytes: 0 });
-        let job = Arc::new(Self { number, handle: process.handle, output, exit: SetOnce::new() });
+        let output = Mutex::new(Output { unread: Digest::default(), log, bytes: 0, taken: (0, 0) });
+        let job =
+            Arc::new(Self { number, handle: process.handle, condensed_in, output, exit: SetOnce::new() });
         tokio::spawn(Arc::clone(&job).pump(process.output));
-        job
+        Ok(job)
     }
 
     pub async fn wait(&self) -> Exit {
@@ -67,8 +81,17 @@ impl Job {
             r#"For more: use job_output {{"job": {}, "offset": LINE}} or "pattern": REGEX."#,
             self.number
         );
-        let (text, lines) = std::mem::take(&mut output.unread).finish(&rest);
-        output.unread = Digest::after(lines);
+        let (mut text, lines) = std::mem::take(&mut output.unread).finish(&rest);
+        if let Some(condensed) = self.condensed_in.as_deref().and_then(|directory| output.condense(directory))
+        {
+            let (left_out, job, before) = (condensed.left_out(), self.number, output.taken.1);
+            text = Digest::condensed(before, condensed).finish(&rest).0;
+            text += &format!(
+                "\n[Left out: {left_out}. All: use job_output {{\"job\": {job}, \"offset\": {}}}]",
+                before + 1
+            );
+        }
+        (output.unread, output.taken) = (Digest::after(lines), (output.bytes, lines));
         text
     }
 
@@ -111,11 +134,25 @@ impl Job {
     }
 
     fn record(&self, bytes: &[u8]) {
-        let Output { unread, log, bytes: total } = &mut *self.output.lock();
+        let Output { unread, log, bytes: total, .. } = &mut *self.output.lock();
         unread.push(bytes);
         let kept = &bytes[..bytes.len().min(MAX_LOG_BYTES.saturating_sub(*total))];
         let written = kept.is_empty() || log.seek(SeekFrom::End(0)).and_then(|_| log.write_all(kept)).is_ok();
         // A full disk ends the log as the limit does.
         *total = if written { total.saturating_add(bytes.len()) } else { usize::MAX };
+    }
+}
+
+impl Output {
+    fn condense(&mut self, directory: &Path) -> Option<Condensed> {
+        if self.bytes > MAX_LOG_BYTES || self.bytes - self.taken.0 > MAX_CONDENSED_BYTES {
+            return None;
+        }
+        let mut unread = Vec::new();
+        self.log
+            .seek(SeekFrom::Start(self.taken.0 as u64))
+            .and_then(|_| self.log.read_to_end(&mut unread))
+            .ok()?;
+        condense(&unread, directory)
     }
 }

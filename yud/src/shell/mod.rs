@@ -293,7 +293,6 @@ impl Shell {
     }
 
     async fn spawn(&self, sandbox: &Sandbox, command: Command) -> Result<Arc<Job>, ShellError> {
-        let process = sandbox.spawn(command).await?;
-        Ok(Job::start(self.stage.next_job_number(), process, &self.scratch))
+        Ok(Job::spawn(self.stage.next_job_number(), sandbox, command, &self.scratch).await?)
     }
 }

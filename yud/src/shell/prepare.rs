@@ -11,7 +11,7 @@ impl Stage {
     pub async fn prepare(&self, script: &str, limit: Duration) -> Result<(Ending, String), ExecError> {
         let (sandbox, directory) = (self.sandbox(&Reach::Usual), self.spec().workspace.clone());
         let command = Command { script: script.into(), directory, network: true, stdin: Stdin::Null };
-        let job = Job::start(self.next_job_number(), sandbox.spawn(command).await?, &self.spec().scratch);
+        let job = Job::spawn(self.next_job_number(), &sandbox, command, &self.spec().scratch).await?;
         let exit = tokio::time::timeout(limit, job.wait()).await;
         sandbox.close().await;
         Ok((exit.map_or(Ending::TimedOut(limit), Ending::Exited), job.take_output()))

@@ -15,6 +15,7 @@ mod parts;
 mod pictures;
 mod pools;
 mod pruning;
+mod readings;
 mod runs;
 mod sessions;
 mod shipments;
@@ -41,6 +42,7 @@ pub use messages::Speaker;
 pub use orders::Order;
 pub use outbox::Delivery;
 pub use pools::{BYTES_PER_TOKEN, LastRequest, StoredPool};
+pub use readings::{Cue, LinesRead, PastTask};
 pub use shipments::{Docket, Progress};
 pub use snapshots::{Change, FolderChange, Origin, TreeFile, TreeId, Version};
 pub use teams::Terms;
@@ -57,6 +59,7 @@ const MIGRATIONS: &[M<'static>] = &[
     M::up(include_str!("migrations/07-shipments.sql")),
     M::up(include_str!("migrations/08-outbox.sql")),
     M::up(include_str!("migrations/09-submissions.sql")),
+    M::up(include_str!("migrations/10-readings.sql")),
 ];
 
 pub type Result<T> = std::result::Result<T, StoreError>;

@@ -29,7 +29,9 @@ fn given(desk: &Desk, files: &[String]) -> String {
     let mut text = String::from("The task is about these files:");
     for file in files {
         let path = desk.workspace.root().join(file).to_string_lossy().into_owned();
-        let shown = (text.len() < MAX_GIVEN_BYTES).then(|| tools::text_as_read(&desk.files, path)).flatten();
+        let shown = (text.len() < MAX_GIVEN_BYTES)
+            .then(|| tools::text_as_read(&desk.files, path, None, None))
+            .flatten();
         let named = || format!("[{}: not shown here]", desk.workspace.display(file.as_ref()));
         text.extend(["\n\n", &shown.unwrap_or_else(named)]);
     }

@@ -181,10 +181,10 @@ mod tests {
 
     #[test]
     fn markers_from_read_are_not_written() {
-        let file = [&b"x\n".repeat(30)[..], b"end"].concat();
-        assert_refused(edited(&file, "x\n[line 25]\nx", "y"), "marker");
-        assert_refused(edited(&file, "end", "[line 25]\nend"), "marker");
-        check(b"short", "short", "[line 25]", b"[line 25]");
+        let file = [&b"x\n".repeat(60)[..], b"end"].concat();
+        assert_refused(edited(&file, "x\n[line 50]\nx", "y"), "marker");
+        assert_refused(edited(&file, "end", "[line 50]\nend"), "marker");
+        check(b"short", "short", "[line 50]", b"[line 50]");
     }
 
     #[test]

@@ -10,8 +10,9 @@ use rustix::fs::FileType;
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
-use super::text::{self, CUT_MARKER, MARKER_INTERVAL, counted};
+use super::text::{self, CUT_MARKER, counted};
 use super::{MAX_RESULT_CHARS, Observation, lenient, picture};
+use crate::context::shown::{MARKER_INTERVAL, OVERWRITTEN};
 use crate::workspace::{Extent, Files, MAX_FILE_BYTES, Refusal};
 
 const DEFAULT_LINES: u64 = 400;
@@ -48,9 +49,14 @@ pub fn run(files: &Files, args: Args) -> Result<Observation, Refusal> {
     observed.map_err(|error| Refusal::io(&name, &error))
 }
 
-/// The first page of a file or folder. `None` for a picture, and for what cannot be read.
-pub fn text_as_read(files: &Files, file_path: String) -> Option<String> {
-    let observed = run(files, Args { file_path, offset: None, limit: None }).ok()?;
+/// A page of a file or folder. `None` for a picture, and for what cannot be read.
+pub fn text_as_read(
+    files: &Files,
+    file_path: String,
+    offset: Option<u64>,
+    limit: Option<u64>,
+) -> Option<String> {
+    let observed = run(files, Args { file_path, offset, limit }).ok()?;
     observed.pictures.is_empty().then_some(observed.text)
 }
 
@@ -179,11 +185,14 @@ fn show(files: &Files, path: &Path, name: &str, source: Source, mut page: Page) 
     if !line.is_empty() {
         page.push_line(&line);
     }
+    let mut was_overwritten = false;
     if let (Some(hasher), Some(total)) = (hasher, total) {
         let extent = if page.next() > total { Extent::Whole } else { Extent::FirstLines(page.next() - 1) };
-        files.saw(path, hasher, page.first - 1, extent);
+        was_overwritten = files.saw(path, hasher, page.first - 1, extent);
     }
-    Ok(page.finish(name, "line", total))
+    let mut observation = page.finish(name, "line", total);
+    observation.text.extend(was_overwritten.then(|| format!("\n{OVERWRITTEN}")));
+    Ok(observation)
 }
 
 #[cfg(test)]

@@ -106,12 +106,14 @@ impl Files {
     }
 
     /// Notes that the agent was shown `extent` of the hashed contents, apart from the `skipped` first lines.
-    pub fn saw(&self, path: &Path, contents: Sha256, skipped: u64, extent: Extent) {
-        self.seen.lock().record(path, seen::hex(contents), skipped, extent);
+    /// Tells whether they have replaced a version of the agent's own making.
+    pub fn saw(&self, path: &Path, contents: Sha256, skipped: u64, extent: Extent) -> bool {
+        self.seen.lock().record(path, seen::hex(contents), skipped, extent)
     }
 
+    /// Notes a version of the agent's own making.
     fn note(&self, path: &Path, contents: &[u8], extent: Extent) {
-        self.seen.lock().record(path, seen::sha256(contents), 0, extent);
+        self.seen.lock().record_own(path, seen::sha256(contents), extent);
     }
 
     /// Opens a regular file or a folder for reading. Nothing else is opened, because merely

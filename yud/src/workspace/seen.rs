@@ -26,6 +26,9 @@ pub struct Seen(BTreeMap<String, Sighting>);
 struct Sighting {
     sha256: String,
     extent: Extent,
+    /// Whether the agent made this version.
+    #[serde(default)]
+    own: bool,
 }
 
 /// How a file's present contents stand to what the agent saw.
@@ -55,13 +58,26 @@ impl Seen {
     }
 
     /// Notes that the agent was shown `extent` of this version, apart from the `skipped` first lines.
-    pub(super) fn record(&mut self, path: &Path, sha256: String, skipped: u64, extent: Extent) {
-        let known = match self.knowledge(path, &sha256) {
+    /// Tells whether it has replaced one that the agent made.
+    pub(super) fn record(&mut self, path: &Path, sha256: String, skipped: u64, extent: Extent) -> bool {
+        let knowledge = self.knowledge(path, &sha256);
+        let was_own = self.0.get(&*path.to_string_lossy()).is_some_and(|sighting| sighting.own);
+        let known = match knowledge {
             Knowledge::Current(known) => known,
             Knowledge::Never | Knowledge::Stale => Extent::FirstLines(0),
         };
         let extent = if Extent::FirstLines(skipped) <= known { known.max(extent) } else { known };
-        self.0.insert(path.to_string_lossy().into_owned(), Sighting { sha256, extent });
+        let is_stale = knowledge == Knowledge::Stale;
+        self.0.insert(
+            path.to_string_lossy().into_owned(),
+            Sighting { sha256, extent, own: was_own && !is_stale },
+        );
+        was_own && is_stale
+    }
+
+    pub(super) fn record_own(&mut self, path: &Path, sha256: String, extent: Extent) {
+        self.record(path, sha256, 0, extent);
+        self.0.entry(path.to_string_lossy().into_owned()).and_modify(|sighting| sighting.own = true);
     }
 
     pub(super) fn forget(&mut self, path: &Path) {

@@ -11,11 +11,10 @@ use bstr::ByteSlice;
 pub use nearest::nearest;
 pub use rewrite::Rewriter;
 
+use crate::context::shown::{MARKER_INTERVAL, is_pointer};
 use crate::workspace::Refusal;
 
 const BOM: &[u8] = "\u{feff}".as_bytes();
-/// `read` puts a marker before each line whose number is a multiple of this.
-pub const MARKER_INTERVAL: u64 = 25;
 /// How `read` ends a line that it has cut.
 pub const CUT_MARKER: &str = " [… rest of this long line not shown]";
 
@@ -87,6 +86,13 @@ pub fn check_no_markers(text: &str, file: &str) -> Result<(), Refusal> {
     {
         return Err(Refusal(format!(
             "{marker} is a marker that read adds, not part of the file. Leave such lines out."
+        )));
+    }
+    if let Some(pointer) =
+        text.lines().find(|line| is_pointer(line) && !file.is_empty() && !file.contains(line))
+    {
+        return Err(Refusal(format!(
+            "{pointer} is how read points to earlier lines, not part of the file. Give those lines."
         )));
     }
     if text.contains(CUT_MARKER) && !file.is_empty() && !file.contains(CUT_MARKER) {

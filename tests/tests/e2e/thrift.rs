@@ -1,0 +1,116 @@
+//! What is kept out of the prompt, and what one task passes to the next.
+
+use serde_json::json;
+use yu_tests::fake::{Request, Turn};
+use yu_tests::scene::{Launch, Scene};
+
+use crate::{assert_holds, play, play_with};
+
+fn source(name: &str) -> String {
+    (1..=200).map(|line| format!("let {name}_{line} = compute(input, {line});\n")).collect()
+}
+
+/// The first request of a task that reads these files.
+fn start_of(scene: &Scene, reads: &[&str]) -> Request {
+    play(scene, reads.iter().map(|path| Turn::read(path))).1.remove(0)
+}
+
+#[test]
+fn a_test_log_loses_its_passing_lines_and_the_model_can_still_have_them() {
+    let passing: String = (0..200).map(|number| format!("test works_{number} ... ok\n")).collect();
+    let failure = "---- breaks stdout ----\npanicked at src/a.rs:7:5:\n1 is not 2\n";
+    let log =
+        format!("{passing}test breaks ... FAILED\n{failure}test result: FAILED. 200 passed; 1 failed\n");
+    let scene = Scene::repository(&[("log", &log), ("suite", "cat log; exit 1")]);
+    let all = Turn::call("job_output", json!({"job": 1, "offset": 1}));
+    let (_, requests) = play(&scene, [Turn::bash("sh suite"), all, Turn::bash("cat log")]);
+
+    assert_holds(requests[1].last(), &[failure, "200 passed; 1 failed", "200 passing lines", "job_output"]);
+    assert!(!requests[1].last().contains("works_"));
+    assert_holds(requests[2].last(), &["works_0 ", "works_199 "]);
+    assert_holds(requests[3].last(), &["works_0 ", "works_199 "]);
+}
+
+#[test]
+fn lines_are_sent_once_then_as_what_changed_and_whole_if_the_model_insists() {
+    let scene = Scene::repository(&[("a.rs", &source("a"))]);
+    let read = || Turn::read("a.rs");
+    let (_, requests) =
+        play(&scene, [read(), Turn::bash("sed -i '100s/compute/guess/' a.rs"), read(), read()]);
+
+    assert_holds(
+        requests[3].last(),
+        &["[lines 1-97 are as last shown]", "let a_100 = guess(", "[lines 103-200"],
+    );
+    assert!(requests[3].last().len() < requests[1].last().len() / 10);
+    assert_holds(requests[4].last(), &["let a_1 = ", "let a_100 = guess(", "let a_200 = "]);
+}
+
+#[test]
+fn what_tasks_keep_reading_reaches_the_next_as_a_cache_hit() {
+    let scene = Scene::repository(&[("a.rs", &source("a")), ("b.rs", &source("b"))]);
+    for _ in 0..3 {
+        start_of(&scene, &["a.rs"]);
+    }
+    let (_, requests) = play(&scene, [Turn::read("a.rs"), Turn::edit("a.rs", "a_7 ", "seventh ")]);
+
+    assert_holds(&requests[0].prompt, &["let a_200 = "]);
+    assert!(!requests[0].prompt.contains("let b_1 = "));
+    assert!(requests[0].miss + requests[1].miss < source("a").len() / 8, "{}", requests[0].miss);
+    assert_holds(requests[1].last(), &["[lines 1-200 are as last shown]"]);
+    assert_holds(&scene.read("a.rs"), &["let seventh "]);
+}
+
+#[test]
+fn a_task_is_told_how_the_disk_differs_from_its_pool() {
+    let scene = Scene::repository(&[("a.rs", &source("a"))]);
+    for _ in 0..3 {
+        start_of(&scene, &["a.rs"]);
+    }
+    scene.write("a.rs", source("a").replace("a_100 = compute", "a_100 = guess"));
+    let changed = start_of(&scene, &["a.rs"]);
+    assert!(changed.prompt.rfind("a_100 = guess") > changed.prompt.rfind("a_100 = compute"));
+    assert!(changed.miss < changed.hit / 4, "a small change keeps the cache");
+
+    std::fs::remove_file(scene.work.join("a.rs")).unwrap();
+    let (_, continued) = play_with(&scene, &["--continue"], []);
+    assert_holds(continued[0].news()[0], &["no longer holds for a.rs"]);
+    assert!(!start_of(&scene, &[]).prompt.contains("let a_1 = "));
+}
+
+#[test]
+fn a_task_about_a_file_that_was_just_saved_or_is_named_starts_with_it_and_others_do_not() {
+    let scene = Scene::repository(&[("a.rs", &source("a")), ("b.rs", &source("b"))]);
+    start_of(&scene, &["a.rs"]);
+    assert!(!start_of(&scene, &["b.rs"]).prompt.contains("let a_1 = "));
+    scene.yuctl(&["daemon", "stop"]).finish().exits(0);
+    scene.write("a.rs", source("a") + "// Saved.\n");
+    assert_holds(&start_of(&scene, &["a.rs"]).prompt, &["let a_1 = "]);
+
+    let mut named = scene.fake.script("Fix a.rs.");
+    named.end_with([]);
+    scene.yuctl(&["coding", named.task()]).finish().exits(0);
+    assert_holds(&named.requests()[0].prompt, &["let a_1 = "]);
+}
+
+#[test]
+fn tasks_that_share_no_file_start_as_the_first_did() {
+    let files = ["a", "b", "c", "d", "e"].map(|name| (name, source(name)));
+    let scene = Scene::repository(&files.each_ref().map(|(name, text)| (*name, text.as_str())));
+    let sizes = files.map(|(name, _)| start_of(&scene, &[name]).messages().len());
+    assert_eq!(sizes, [sizes[0]; 5]);
+}
+
+#[test]
+fn ignored_hidden_and_secret_files_are_never_pooled() {
+    let secret = format!("{}let key = \"sk-{}\";\n", source("keys"), "9f86d081884c7d659a2feaa0c55ad015");
+    let scene = Scene::repository(&[(".gitignore", "built\n"), ("keys.rs", &secret), ("a.rs", &source("a"))]);
+    scene.write("built", source("built"));
+    scene.write(".env", source("hidden"));
+    for _ in 0..3 {
+        start_of(&scene, &["built", ".env", "keys.rs", "a.rs"]);
+    }
+    let prompt = start_of(&scene, &[]).prompt;
+    let pooled = ["built", "hidden", "keys", "a"].map(|name| prompt.contains(&format!("let {name}_1 = ")));
+    assert_eq!(pooled, [false, false, false, true]);
+}

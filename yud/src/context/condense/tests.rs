@@ -1,0 +1,67 @@
+//! The logs are what the real programs printed.
+
+use super::*;
+
+fn condensed(log: &str) -> String {
+    let condensed = sift(log.as_bytes(), Path::new("/project")).unwrap();
+    let lines: Vec<_> = condensed.lines.iter().map(|(_, line)| line.as_str()).collect();
+    format!("{}\n[{}]", lines.join("\n"), condensed.left_out())
+}
+
+#[test]
+fn real_logs_keep_every_failure_with_its_message_and_place_and_the_totals() {
+    macro_rules! logs {
+        ($folder:literal: $($name:literal),*) => { [$(($name, include_str!(concat!($folder, "/", $name, ".txt")))),*] };
+    }
+    let own = logs!("logs": "unittest", "pytest", "pip", "npm");
+    let tallied = logs!("../../verify/tally/samples": "cargo", "nextest", "go-verbose", "jest-verbose", "vitest", "mocha", "node-spec", "node-tap");
+    let all: Vec<_> =
+        own.iter().chain(&tallied).map(|(name, log)| format!("#### {name}\n{}", condensed(log))).collect();
+    insta::assert_snapshot!(all.join("\n\n"));
+}
+
+#[test]
+fn output_of_no_known_program_is_left_alone() {
+    let look_alikes = "step 1 ... ok\n✓ uploaded\nok 1 - fine\ntest a ... ok\n".repeat(100);
+    assert!(condense(look_alikes.as_bytes(), Path::new("/project")).is_none());
+}
+
+#[test]
+fn a_line_that_repeats_is_counted() {
+    let log = format!("running 1 test\n{}test result: FAILED.", "retrying\n".repeat(500));
+    assert_eq!(
+        condensed(&log),
+        "retrying\n[that line 499 more times]\ntest result: FAILED.\n[500 progress or repeated lines]"
+    );
+}
+
+#[test]
+fn a_file_or_a_selection_that_the_model_asked_for_is_not_condensed() {
+    let scripts = [
+        "make test",
+        "cd a && cargo test 2>&1 | tail -50",
+        "cat test.log 2>&1",
+        "cd a; git show",
+        "pytest -v | grep PASSED",
+    ];
+    assert_eq!(scripts.map(may_condense), [true, true, false, false, false]);
+}
+
+#[test]
+fn mangled_logs_only_ever_lose_lines() {
+    let logs =
+        [include_str!("logs/unittest.txt"), include_str!("logs/pytest.txt"), include_str!("logs/pip.txt")]
+            .concat();
+    for seed in 0..300 {
+        let (mut dice, mut log) = (fastrand::Rng::with_seed(seed), logs.clone().into_bytes());
+        for _ in 0..40 {
+            let at = dice.usize(..log.len());
+            log[at] = dice.choice(*b"\n (.[%\xff\x1b\r").unwrap();
+        }
+        let numbers = sift(&log, Path::new("/")).map(|condensed| condensed.lines).unwrap_or_default();
+        assert!(
+            numbers.is_sorted_by(|a, b| a.0 < b.0) && numbers.len() <= log.lines().count(),
+            "seed {seed}"
+        );
+    }
+}

@@ -1,0 +1,116 @@
+//! What recent tasks have read, and the lines that were pooled because of it.
+
+use std::ops::RangeInclusive;
+
+use super::{Result, Tables, count, now_ms};
+
+const REMEMBERED_TASKS: u32 = 20;
+/// As long as the API keeps a prefix. A pool that is used less often is missed each time.
+const REMEMBERED_MS: i64 = 72 * 60 * 60 * 1000;
+/// A task that reads more is long, and what it reads late is not worth carrying from its start.
+const READINGS_OF_A_TASK: u32 = 100;
+
+pub struct PastTask {
+    pub focus: Option<String>,
+    pub steps: u32,
+    pub readings: Vec<LinesRead>,
+}
+
+/// What hints at a task's focus.
+pub struct Cue {
+    pub title: String,
+    /// The time between the project's previous task and this one.
+    pub pause_ms: RangeInclusive<i64>,
+}
+
+pub struct LinesRead {
+    /// As the model was shown it.
+    pub name: String,
+    pub span: RangeInclusive<u64>,
+    pub step: u32,
+}
+
+impl Tables<'_> {
+    /// Adds the session to its project's tasks of this variant, and returns the earlier ones, oldest first.
+    pub fn join_pool(&self, session: &str, variant: &str) -> Result<Vec<PastTask>> {
+        let workspace = self.thread(session)?.workspace;
+        let sql = "DELETE FROM pool_tasks WHERE workspace = ?1 AND variant = ?2 AND (joined_ms < ?3 OR session = ?5 OR number <= (
+                       SELECT number FROM pool_tasks WHERE workspace = ?1 AND variant = ?2 ORDER BY number DESC LIMIT 1 OFFSET ?4))";
+        self.execute(sql, (&workspace, variant, now_ms() - REMEMBERED_MS, REMEMBERED_TASKS, session))?;
+        let sql =
+            "SELECT number, focus, (SELECT sum(steps) FROM runs WHERE session = pool_tasks.session) AS steps
+                   FROM pool_tasks WHERE workspace = ? AND variant = ? AND steps > 0 ORDER BY number";
+        let tasks = self.all(sql, (&workspace, variant), |row| {
+            Ok(PastTask { focus: row.get(1)?, steps: row.get(2)?, readings: self.readings(row.get(0)?)? })
+        })?;
+        let sql = "INSERT OR REPLACE INTO pool_tasks (session, workspace, variant, joined_ms, since_ms)
+                   SELECT ?1, ?2, ?3, ?4, coalesce(max(used_ms), 0) FROM sessions
+                   WHERE id IN (SELECT session FROM pool_tasks WHERE workspace = ?2)";
+        self.execute(sql, (session, &workspace, variant, now_ms())).map(|_| tasks)
+    }
+
+    /// `None` once the task has a focus, and for a session that has joined no pool.
+    pub fn cue(&self, session: &str) -> Result<Option<Cue>> {
+        let sql = "SELECT title, since_ms, joined_ms FROM pool_tasks JOIN sessions ON id = session
+                   WHERE session = ? AND focus IS NULL";
+        self.first(sql, [session], |row| Ok(Cue { title: row.get(0)?, pause_ms: row.get(1)?..=row.get(2)? }))
+    }
+
+    pub fn set_focus(&self, session: &str, name: &str) -> Result<()> {
+        self.execute("UPDATE pool_tasks SET focus = ? WHERE session = ?", [name, session]).map(drop)
+    }
+
+    pub fn add_lines_read(&self, session: &str, LinesRead { name, span, step }: &LinesRead) -> Result<()> {
+        let sql = "INSERT INTO readings SELECT number, ?2, ?3, ?4, ?5 FROM pool_tasks
+                   WHERE session = ?1 AND (SELECT count(*) FROM readings WHERE task = number) < ?6";
+        self.execute(
+            sql,
+            (session, name, span.start().cast_signed(), span.end().cast_signed(), step, READINGS_OF_A_TASK),
+        )
+        .map(drop)
+    }
+
+    /// The part of the session's pool that is for tasks with this focus, or with an empty one for all.
+    pub fn pooled_files(&self, session: &str, focus: &str) -> Result<Option<String>> {
+        let sql = "SELECT excerpts FROM pooled_files JOIN pool_tasks USING (workspace, variant)
+                   WHERE session = ? AND pooled_files.focus = ?";
+        self.first(sql, (session, focus), |row| Ok(row.get(0)?))
+    }
+
+    /// The size of all the parts for a focus.
+    pub fn focused_bytes(&self, session: &str) -> Result<u32> {
+        let sql = "SELECT coalesce(sum(octet_length(excerpts)), 0) FROM pooled_files JOIN pool_tasks USING (workspace, variant)
+                   WHERE session = ? AND pooled_files.focus != ''";
+        Ok(self.first(sql, [session], |row| Ok(row.get(0)?))?.unwrap_or(0))
+    }
+
+    /// The parts for a focus follow the one for all, so they lose their cache, and go, when that changes.
+    pub fn set_pooled_files(&self, session: &str, focus: &str, excerpts: &str) -> Result<()> {
+        let sql = "DELETE FROM pooled_files WHERE ?2 IN ('', focus)
+                   AND (workspace, variant) = (SELECT workspace, variant FROM pool_tasks WHERE session = ?1)";
+        self.execute(sql, (session, focus))?;
+        let sql =
+            "INSERT INTO pooled_files SELECT workspace, variant, ?2, ?3 FROM pool_tasks WHERE session = ?1";
+        self.execute(sql, (session, focus, excerpts)).map(drop)
+    }
+
+    /// Forgets the tasks that are too old to learn from, their pooled files, and the pools that no session starts with.
+    pub fn prune_pools(&self, now_ms: i64) -> Result<()> {
+        self.execute("DELETE FROM pool_tasks WHERE joined_ms < ?", [now_ms - REMEMBERED_MS])?;
+        let sql = "DELETE FROM pooled_files AS part WHERE NOT EXISTS (SELECT 1 FROM pool_tasks
+                   WHERE (workspace, variant) = (part.workspace, part.variant) AND part.focus IN ('', focus))";
+        self.execute(sql, [])?;
+        let sql = "DELETE FROM pools WHERE NOT EXISTS (SELECT 1 FROM sessions WHERE pool = pools.id)";
+        self.execute(sql, []).map(drop)
+    }
+
+    fn readings(&self, task: i64) -> Result<Vec<LinesRead>> {
+        self.all("SELECT * FROM readings WHERE task = ? ORDER BY rowid", [task], |row| {
+            Ok(LinesRead {
+                name: row.get("name")?,
+                span: count(row, "first")?..=count(row, "last")?,
+                step: row.get("step")?,
+            })
+        })
+    }
+}

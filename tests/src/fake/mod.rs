@@ -81,6 +81,11 @@ impl Fake {
         script
     }
 
+    /// Drops all scripts, so that thousands of tasks do not slow the server.
+    pub fn forget(&self) {
+        self.state.parts.lock().clear();
+    }
+
     /// Decides what `/models` and `/user/balance` say.
     pub fn set_account(&self, account: Account) {
         *self.state.account.lock() = account;

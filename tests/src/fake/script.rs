@@ -66,6 +66,10 @@ impl Script {
         assert!(self.part.model.set(Box::new(model)).is_ok(), "the script has a model already");
     }
 
+    pub fn forget_requests(&self) {
+        self.part.requests.lock().clear();
+    }
+
     /// Every request so far.
     pub fn requests(&self) -> Vec<Request> {
         self.part.requests.lock().clone()

@@ -2,8 +2,6 @@
 //!
 //! The real programs run against the fake server, whose cache and token counts are a model of DeepSeek's.
 
-use std::process::ExitCode;
-
 use serde_json::json;
 use yu_tests::fake::{Request, Script, Turn};
 use yu_tests::scene::{Launch, Scene};
@@ -15,7 +13,7 @@ const TARGET: f64 = 0.25;
 const HIT: f64 = 0.006;
 const MISS: f64 = 0.30;
 
-fn main() -> ExitCode {
+pub fn run() -> bool {
     let scene = project();
     let mut parent = scene.dialogue();
     let children: Vec<_> = (0..AGENTS).map(|number| scene.script([write(number)])).collect();
@@ -35,7 +33,7 @@ fn main() -> ExitCode {
     println!("{AGENTS} fresh agents:        ${alone:.4}");
     println!("{AGENTS} children:            ${forked:.4}, {:.2} of that", forked / alone);
     println!("with their parent:     ${:.4}, {:.2} of that", forked + own, (forked + own) / alone);
-    if forked / alone < TARGET { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    forked / alone < TARGET
 }
 
 fn project() -> Scene {

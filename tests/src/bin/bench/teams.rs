@@ -1,7 +1,6 @@
 //! Times a team of six against a team of one with a model that takes a second a reply, and a worktree of a large
-//! repository. `teams FILES` sets its size.
+//! repository.
 
-use std::process::ExitCode;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -9,40 +8,37 @@ use yu_tests::cast::{self, Cast, Planned, TASK};
 use yu_tests::fake::{Script, Turn};
 use yu_tests::scene::{Launch, Scene};
 
+use crate::probe::grow;
+
+const FILES: usize = 50_000;
 const NAMES: [&str; 6] = ["a", "b", "c", "d", "e", "f"];
 const TARGET: f64 = 1.3;
 const CHECKED: [(&str, &str); 2] = [("a.txt", "one\n"), ("Makefile", "test:\n\t@true\n")];
 
-fn main() -> Result<ExitCode, std::num::ParseIntError> {
-    let files: usize = std::env::args().nth(1).map_or(Ok(50_000), |files| files.parse())?;
+pub fn run() -> bool {
     let [one, six] =
-        [1, 6].map(|modules| run(&Scene::repository(&CHECKED), modules, Duration::from_secs(1)).0);
+        [1, 6].map(|modules| time(&Scene::repository(&CHECKED), modules, Duration::from_secs(1)).0);
     let ratio = six.as_secs_f64() / one.as_secs_f64();
     println!("one module {one:.2?}, six modules {six:.2?}: {ratio:.2} times as long");
 
     let large = Scene::repository(&CHECKED);
-    for number in 0..files {
-        large.write(
-            format!("pkg{}/mod{}.txt", number / 100, number % 100),
-            format!("value = {number}\n").repeat(20),
-        );
-    }
+    grow(&large, FILES);
     large.git(&["add", "--all"]);
     large.git(&["-c", "gc.auto=0", "commit", "--quiet", "--message=Grow"]);
     // The daemon knows a project's files from its first task on.
     large.run(&large.script([Turn::bash("true")])).finish().exits(0);
-    let (whole, worktree) = run(&large, 1, Duration::ZERO);
+    let (whole, worktree) = time(&large, 1, Duration::ZERO);
     let (started, by_git) = (Instant::now(), large.root.join("by-git"));
     large.git(&["worktree", "add", "--quiet", "--detach", &by_git.to_string_lossy()]);
     println!(
-        "{files} files: a worktree {worktree:.2?} (`git worktree add` {:.2?}), a whole run of one module {whole:.2?}",
+        "{FILES} files: a worktree {worktree:.2?} (`git worktree add` {:.2?}), a whole run of one module {whole:.2?}",
         started.elapsed()
     );
-    Ok(if ratio <= TARGET { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    ratio <= TARGET
 }
 
 /// The time of the whole run, and that from the plan to the first coder's start.
-fn run(scene: &Scene, modules: usize, thinking: Duration) -> (Duration, Duration) {
+fn time(scene: &Scene, modules: usize, thinking: Duration) -> (Duration, Duration) {
     let planned: Vec<Planned> = NAMES[..modules].iter().map(|name| (*name, &[][..])).collect();
     let Cast { searcher, architect, coders, reviewers, .. } = Cast::new(scene, &planned);
     let mut parts =

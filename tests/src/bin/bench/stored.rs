@@ -1,17 +1,17 @@
 //! Times the everyday commands against 10,000 stored runs, and fails if one is too slow.
 
-use std::process::ExitCode;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use rusqlite::Connection;
 use yu_tests::fake::Turn;
 use yu_tests::scene::{Launch, Scene};
 
+use crate::probe::{command_time, sample};
+
 const RUNS: u32 = 10_000;
 const STEPS: u32 = 12;
 const PROJECTS: u32 = 20;
 const YEAR_MS: u64 = 365 * 24 * 60 * 60 * 1000;
-const SAMPLES: usize = 21;
 const LIMIT: Duration = Duration::from_millis(50);
 
 /// All that holds rows of a run, parents first.
@@ -20,28 +20,22 @@ const TABLES: [&str; 8] = ["sessions", "runs", "orders", "events", "messages", "
 const COMMANDS: [&str; 7] =
     ["daemon start", "ps", "ps --all", "session list", "session list --all", "stats", "pools"];
 
-fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
+pub fn run() -> bool {
     let source: String =
         (0..40).map(|line| format!("let value_{line} = compute(input, {line});\n")).collect();
     let scene = Scene::repository(&[("main.rs", &source), ("Makefile", "test:\n\t@true\n")]);
     store_one_run(&scene, &source);
-    multiply(&Connection::open(scene.paths().database())?)?;
-    let megabytes = scene.paths().database().metadata()?.len() / 1_000_000;
+    multiply(&Connection::open(scene.paths().database()).unwrap()).unwrap();
+    let megabytes = scene.paths().database().metadata().unwrap().len() / 1_000_000;
     let requests = &scene.yuctl(&["stats", "--json"]).finish().last()["requests"];
     println!("{RUNS} runs, {requests} requests, {megabytes} MB\n{:20}{:>10}{:>10}", "", "median", "slowest");
 
-    let mut code = ExitCode::SUCCESS;
-    for command in COMMANDS {
-        let mut times = [(); SAMPLES].map(|()| time(&scene, command));
-        times.sort();
-        let (median, slowest) = (times[SAMPLES / 2], times[SAMPLES - 1]);
+    let medians = COMMANDS.map(|command| {
+        let (median, slowest) = sample(|| time(&scene, command));
         println!("{command:20}{median:>10.1?}{slowest:>10.1?}");
-        if median >= LIMIT {
-            eprintln!("`{command}` takes more than {LIMIT:?}");
-            code = ExitCode::FAILURE;
-        }
-    }
-    Ok(code)
+        median
+    });
+    medians.iter().all(|median| *median < LIMIT)
 }
 
 fn store_one_run(scene: &Scene, source: &str) {
@@ -91,12 +85,9 @@ fn varied(column: &str) -> String {
     }
 }
 
-/// From starting `yuctl` until it has exited.
 fn time(scene: &Scene, command: &str) -> Duration {
     if command == "daemon start" {
         scene.yuctl(&["daemon", "stop"]).finish().exits(0);
     }
-    let started = Instant::now();
-    scene.yuctl(&command.split(' ').collect::<Vec<_>>()).finish().exits(0);
-    started.elapsed()
+    command_time(scene, command)
 }

@@ -7,7 +7,7 @@ mod screen;
 mod secret;
 
 use std::io::{self, ErrorKind, Write};
-use std::os::fd::BorrowedFd;
+use std::os::fd::{AsFd, BorrowedFd};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use rustix::termios;
@@ -16,6 +16,7 @@ use yu_proto::Problem;
 
 use crate::error::{Error, Result};
 use crate::render::text::{self, Line, UNBOUNDED};
+use crate::render::top::Size;
 use crate::render::{self, Surface, theme};
 
 pub use editor::{Editor, Input, Situation};
@@ -126,9 +127,13 @@ struct Stream {
     surface: Surface,
 }
 
-struct Size {
-    columns: usize,
-    rows: usize,
+pub fn window_size(terminal: impl AsFd) -> Size {
+    match termios::tcgetwinsize(terminal) {
+        Ok(size) if size.ws_col > 0 && size.ws_row > 0 => {
+            Size { columns: size.ws_col.into(), rows: size.ws_row.into() }
+        }
+        _ => Size { columns: 80, rows: 24 },
+    }
 }
 
 impl Stream {
@@ -149,12 +154,7 @@ impl Stream {
         if self.surface == Surface::Pipe {
             return Size { columns: UNBOUNDED, rows: UNBOUNDED };
         }
-        match termios::tcgetwinsize(self.target.fd()) {
-            Ok(size) if size.ws_col > 0 && size.ws_row > 0 => {
-                Size { columns: size.ws_col.into(), rows: size.ws_row.into() }
-            }
-            _ => Size { columns: 80, rows: 24 },
-        }
+        window_size(self.target.fd())
     }
 
     fn paint(self, lines: &[Line]) -> String {

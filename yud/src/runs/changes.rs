@@ -130,7 +130,7 @@ impl Runs {
 }
 
 impl Services {
-    fn tree_at(&self, root: &Path) -> Arc<Tree> {
+    pub(super) fn tree_at(&self, root: &Path) -> Arc<Tree> {
         self.trees.get(&Workspace::at(root).hiding(self.own_folders()))
     }
 

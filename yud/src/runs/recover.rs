@@ -11,7 +11,6 @@ use yu_proto::v1::{Outcome, ResumeRequest, ResumeResponse, Run, RunKind, RunResu
 use super::drive::conclude;
 use super::{Runs, Services};
 use crate::events::{Log, Stop};
-use crate::workspace::Workspace;
 use crate::{exec, ship, store};
 
 const CAUSE: &str = "the daemon stopped during the run";
@@ -27,9 +26,8 @@ impl Services {
         let mut turns = self.store.read(|tables| tables.open_turns())?;
         turns.sort_by(|a, b| (&a.root, a.began).cmp(&(&b.root, b.began)));
         for turns in turns.chunk_by(|a, b| a.root == b.root).filter(|turns| turns[0].root.is_dir()) {
-            let workspace = Workspace::at(&turns[0].root).hiding(self.own_folders());
             let death = ended.into_iter().chain([last_boot()]).find(|time| *time >= turns[0].began);
-            self.trees.get(&workspace).recover(turns, death).await?;
+            self.tree_at(&turns[0].root).recover(turns, death).await?;
         }
         self.store.write(|tables| tables.close_all_turns())?;
         let unfinished = self.store.read(|tables| tables.runs(0))?;

@@ -69,7 +69,7 @@ fn measure(size: usize) -> Vec<Duration> {
     let runtime = tokio::runtime::Runtime::new().unwrap();
     let endpoint = Endpoint::try_from(format!("unix://{}", scene.paths().socket().display())).unwrap();
     let mut runs = RunServiceClient::new(runtime.block_on(endpoint.connect()).unwrap());
-    let request = ListRunsRequest { all: true, ..Default::default() };
+    let request = ListRunsRequest { ended: 50, ..Default::default() };
     medians.push(sample(|| timed(|| runtime.block_on(runs.list_runs(request.clone())).unwrap()).1).0);
     medians
 }

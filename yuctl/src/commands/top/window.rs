@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal, Write};
 
 use rustix::process::{Signal, getpid, kill_process};
 use rustix::stdio::{stdin, stdout};
-use rustix::termios::{OptionalActions, Termios, tcgetattr, tcgetwinsize, tcsetattr};
+use rustix::termios::{OptionalActions, Termios, tcgetattr, tcsetattr};
 
 use super::input::{self, Input};
 use crate::render::Surface;
@@ -53,12 +53,7 @@ impl Window {
     }
 
     pub fn draw(&mut self, frame: impl FnOnce(Size) -> Vec<Line>) -> io::Result<()> {
-        self.size = match tcgetwinsize(stdout())? {
-            size if size.ws_col > 0 && size.ws_row > 0 => {
-                Size { columns: size.ws_col.into(), rows: size.ws_row.into() }
-            }
-            _ => Size { columns: 80, rows: 24 },
-        };
+        self.size = crate::terminal::window_size(stdout());
         let lines = frame(self.size);
         let changed = lines.iter().enumerate().filter(|(row, line)| self.shown.get(*row) != Some(line));
         let rewrite = |(row, line): (usize, &Line)| {

@@ -9,7 +9,7 @@ set -euo pipefail
 
 tools=${YU_TEST_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/yu-test-tools}
 from_conda=(go-nocgo=1.26 gopls=0.20 rust-src=1.95 shellcheck uv)
-from_npm=(pyright@1.1.414 typescript@5.9.3 typescript-language-server@5.1.2)
+from_npm=(@modelcontextprotocol/server-everything@2026.8.31 pyright@1.1.414 typescript@5.9.3 typescript-language-server@5.1.2)
 # These bring a Node.js of their own, so only the editors' tests have them on PATH.
 for_editors=(code-server=4.114 nodejs=22 nvim=0.12 lua-language-server=3.17 selene=0.29 stylua=2.5)
 
@@ -52,9 +52,6 @@ install() {
     once editors conda_install "${for_editors[@]}"
     once gitea conda_install gitea=1.25
     once npm npm install --silent --global --prefix "$tools/npm" "${from_npm[@]}"
-    peers=$(dirname "$0")/tests/real/clients
-    [[ $peers/node_modules -nt $peers/package.json ]] ||
-        { npm install --silent --no-package-lock --prefix "$peers" && touch "$peers/node_modules"; }
     type podman runc >/dev/null 2>&1 || debian_install podman runc uidmap
     type chromium >/dev/null 2>&1 || debian_install chromium
     find_rust_analyzer >/dev/null || debian_install rust-web-analyzer

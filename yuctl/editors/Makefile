@@ -2,6 +2,7 @@
 # `make lint` also needs nvim, lua-language-server, selene and stylua.
 
 export PATH := $(CURDIR)/node_modules/.bin:$(PATH)
+LUA_CACHE := $(CURDIR)/node_modules/.cache/lua
 
 .PHONY: build lint
 
@@ -14,7 +15,7 @@ lint: build
 	stylua --check nvim tests
 	selene nvim tests
 	VIMRUNTIME="$$(nvim --clean --headless '+lua io.write(vim.env.VIMRUNTIME)' +quit)" \
-		lua-language-server --check . --checklevel Hint --logpath node_modules/.cache/lua --metapath node_modules/.cache/lua
+		lua-language-server --check . --checklevel Hint --logpath $(LUA_CACHE) --metapath $(LUA_CACHE)
 
 node_modules/.package-lock.json: package-lock.json
 	npm ci

@@ -1,16 +1,18 @@
-//! The shims in `yuctl/editors`, each in its real host. Here are their project and their model; the steps
-//! are in `yuctl/editors/tests`.
+//! The shims, each in its real host or under its protocol's official client. Here are their project and their
+//! model; the steps are in `yuctl/editors/tests`.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Once;
 
 use serde_json::{Value, json};
+use yu_tests::cast;
 use yu_tests::fake::{Fault, Request, Turn};
 use yu_tests::scene::{Scene, programs};
 
 const PROJECT: &[(&str, &str)] = &[
     ("greet.sh", "#!/bin/sh\n# Greets whoever is named.\nname=${1:-world}\necho \"Helo, $name!\"\n"),
+    ("README.md", "# Greeter\n\nIt salutes whoever is named.\n"),
     ("Makefile", "test:\n\ttest \"$$(sh greet.sh Ada)\" = 'Hello, Ada!'\n"),
 ];
 
@@ -36,6 +38,13 @@ fn answer(said: &str, step: usize, request: &Request) -> Option<Turn> {
         call_and_quote("yu", arguments.parse::<Value>().unwrap())
     } else if said.contains("Role: general-purpose") {
         Turn::say(r#"{"agent": "coding"}"#)
+    } else if said.contains("Role: search") {
+        cast::found()
+    } else if said.contains("Role: plan") {
+        let module = json!({ "name": "greeter", "task": "Fix the greeting.", "files": ["greet.sh"], "after": [] });
+        Turn::say(&json!({ "summary": "One module.", "modules": [module], "risks": [] }).to_string())
+    } else if said.contains("You review only its module") {
+        cast::approval()
     } else if said.contains("Role: review") {
         Turn::say(&review().to_string())
     } else if let Some(command) = after("Run this: ") {
@@ -88,12 +97,22 @@ fn drive(program: &[&str], steps: &str) {
 fn drive_with_node(steps: &str) {
     static BUILT: Once = Once::new();
     BUILT.call_once(|| succeed(Command::new("make").current_dir(editors())));
-    drive(&["node", "--test", "--test-reporter=spec", "--test-timeout=400000"], steps);
+    drive(&["node", "--test", "--test-reporter=spec", "--test-timeout=120000"], steps);
 }
 
 #[test]
 fn a_node_program_drives_the_daemon_through_the_client() {
     drive_with_node("client.test.ts");
+}
+
+#[test]
+fn the_official_acp_client_drives_yuctl_acp() {
+    drive_with_node("acp.test.ts");
+}
+
+#[test]
+fn the_official_mcp_client_drives_yuctl_mcp_serve() {
+    drive_with_node("mcp.test.ts");
 }
 
 #[test]

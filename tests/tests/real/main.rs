@@ -11,6 +11,5 @@ mod gitea;
 mod language_servers;
 mod mcp;
 mod refactor;
-mod shims;
 mod systemd;
 mod toolchains;

@@ -8,8 +8,7 @@ use serde_json::{Value, json};
 use yu_tests::fake::Turn;
 use yu_tests::scene::{Launch, Scene};
 
-const SERVER: &str =
-    concat!(env!("CARGO_MANIFEST_DIR"), "/tests/real/clients/node_modules/.bin/mcp-server-everything");
+const SERVER: &str = "mcp-server-everything";
 
 /// The server over HTTP, until it is dropped.
 struct Listening(Child);

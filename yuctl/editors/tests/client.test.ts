@@ -1,9 +1,20 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { fromBinary } from "@bufbuild/protobuf";
-import { Code, Decision, EventSchema, type Item, Outcome, RunState, Transcript, Yu } from "yu-client";
+import {
+  Asking,
+  Code,
+  Decision,
+  EventSchema,
+  type Item,
+  Outcome,
+  RunState,
+  TeamState,
+  Transcript,
+  Yu,
+} from "yu-client";
 import { DaemonService } from "yu-client/v1/daemon";
-import { crash, detach, greeting, HOSTILE, HOSTILE_SHOWN, ONLINE, yuctl } from "./support.ts";
+import { crash, detach, greeting, HOSTILE, HOSTILE_SHOWN, ONLINE, restoreProject, yuctl } from "./support.ts";
 
 const yu = new Yu();
 
@@ -13,6 +24,39 @@ test("the first call starts the daemon, and a typed agent's task ends verified",
   assert.deepEqual([outcome, files, greeting()], [Outcome.VERIFIED, ["greet.sh"], "Hello"]);
   const pools = (await yu.pools()).map(({ workspace, sessions, hit }) => [workspace, sessions, hit > 0n]);
   assert.deepEqual(pools, [[process.cwd(), 1, true]]);
+});
+
+test("a team run waits for the program to approve its plan, and shows its phases", async () => {
+  restoreProject();
+  const [transcript, asked] = [new Transcript(), new Set<string>()];
+  const { outcome } = await yu.run("Fix the greeting.", {
+    options: { agent: "team", asking: Asking.ALWAYS },
+    onItem: (item) => transcript.add(item),
+    approve: ({ permissions }) => asked.add(permissions.join()) && Decision.ONCE,
+  });
+  assert.deepEqual([outcome, greeting(), [...asked].slice(0, 2)], [Outcome.VERIFIED, "Hello", ["plan", "edit"]]);
+  const phases = transcript.lines().flatMap(({ text }) => text.match(/^◆ (\w+)/)?.[1] ?? []);
+  assert.deepEqual(phases, ["research", "planning", "approval", "coding", "merging", "checking", "applying"]);
+});
+
+test("a standing team is made, written to, heard across a crash, and deleted", async () => {
+  restoreProject();
+  const { team } = await yu.createTeam("crew", { coder: "coding" });
+  const mail = yu.mail(team);
+  const next = async () => {
+    const { seq, from, outcome } = (await mail.next()).value;
+    return [seq, from, outcome];
+  };
+  await yu.send("crew", "coder", "Fix the greeting.");
+  assert.deepEqual(await next(), [1n, "user", Outcome.UNSPECIFIED]);
+  assert.deepEqual([await next(), greeting()], [[2n, "coder", Outcome.VERIFIED], "Hello"]);
+  crash();
+  yuctl("team", "send", "crew", "coder", "Run this: true");
+  assert.deepEqual(await next(), [3n, "user", Outcome.UNSPECIFIED]);
+  assert.deepEqual(await next(), [4n, "coder", Outcome.ANSWERED]);
+  await yu.teams.shutDownTeam({ team });
+  await Array.fromAsync(mail);
+  assert.equal((await yu.teams.deleteTeam({ team })).team?.state, TeamState.DELETED);
 });
 
 test("a question is put to the program, and denied if nobody can answer", async () => {

@@ -10,7 +10,7 @@ import { createInterface } from "node:readline";
 import { chromium, type Page } from "playwright-core";
 
 /** Turns a test that would hang for ever into one that fails. */
-const HANG_MS = 25_000;
+const HANG_MS = 15_000;
 const DATA = join(homedir(), "code");
 export const MACHINE_SETTINGS = join(DATA, "Machine/settings.json");
 const SETTINGS = {
@@ -30,6 +30,8 @@ const SETTINGS = {
 export async function openCode(): Promise<{ page: Page; close: () => Promise<void> }> {
   mkdirSync(join(DATA, "User"), { recursive: true });
   writeFileSync(join(DATA, "User/settings.json"), JSON.stringify(SETTINGS));
+  // VS Code takes its extensions' environment from a login shell.
+  writeFileSync(join(homedir(), ".profile"), `PATH='${process.env.PATH}'`);
   const env = { ...process.env, EXTENSIONS_GALLERY: "{}" };
   const flags = ["--user-data-dir", DATA, "--disable-telemetry", "--disable-update-check"];
   execFileSync("code-server", [...flags, "--install-extension", join(import.meta.dirname, "../vscode/yu.vsix")], {

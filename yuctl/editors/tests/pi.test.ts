@@ -53,6 +53,7 @@ async function next(wanted: (record: Record) => unknown): Promise<Record> {
     const [line] = (await output.next()).value ?? assert.fail("Pi has exited");
     const record: Record = JSON.parse(line);
     assert.notEqual(record.type, "extension_error", line);
+    assert.doesNotMatch(line, /"errorMessage":"4\d\d/, "the API has refused a request of Pi's");
     if (record.method === "setStatus") status = record.statusText ?? "";
     if (wanted(record)) return record;
   }
@@ -111,11 +112,22 @@ test("aborting Pi's turn cancels the run", async () => {
 test("slash commands dispatch to a routed agent and to a named one", async () => {
   restoreProject();
   type("/yu Fix the greeting.");
-  assert.match(await report(), /✓ verified/);
+  assert.match(await report(), /^yu › Fix the greeting\.\n.*✓ verified/s);
   type("/yu-agent review");
-  assert.match(await report(), /^greet\.sh:3: high: An empty name/);
+  assert.match(await report(), /^greet\.sh:3: high: An empty name/m);
   type("/yu-agent poet Write an ode.");
   assert.match(String((await next(({ method }) => method === "notify")).message), /poet.*coding/s);
+});
+
+test("slash commands dispatch to a team run, and to a standing team", async () => {
+  restoreProject();
+  type("/yu-team Fix the greeting.");
+  await next(({ widgetLines }) => widgetLines?.some((line) => line.startsWith("◆ coding")));
+  assert.match(await report(), /✓ verified.*files: greet\.sh/s);
+  restoreProject();
+  yuctl("team", "create", "crew", "coder:coding");
+  type("/yu-send crew coder Fix the greeting.");
+  assert.match(await report(), /^yu › coder \(verified\): The greeting lacked an l/);
 });
 
 test("a run from a terminal is attached to, and cancelled", async () => {
@@ -125,7 +137,7 @@ test("a run from a terminal is attached to, and cancelled", async () => {
   type("/yu-cancel");
   const asked = await question();
   answer(asked, asked.options?.[0] ?? "");
-  assert.match(await report(), new RegExp(`^■ cancelled.*run: ${run}$`, "s"));
+  assert.match(await report(), new RegExp(`■ cancelled.*run: ${run}$`, "s"));
 });
 
 test("a run and the status line go on after a crash of the daemon", async () => {

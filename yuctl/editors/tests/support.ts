@@ -1,5 +1,6 @@
 /** These tests are run by tests/tests/real/editors.rs, in a throw-away project with a scripted model. */
 
+import assert from "node:assert/strict";
 import { execFileSync, spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 
@@ -32,4 +33,8 @@ export function greeting(): string | undefined {
 
 export function restoreProject(): void {
   execFileSync("git", ["checkout", "--quiet", "."]);
+}
+
+export function newestRun(): { run: string; outcome?: string } {
+  return yuctl<{ run: string }>("ps", "--all").at(-1) ?? assert.fail("there is no run");
 }

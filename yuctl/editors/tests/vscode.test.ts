@@ -3,7 +3,7 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, afterEach, test } from "node:test";
 import { MACHINE_SETTINGS, openCode } from "./code-server.ts";
-import { crash, detach, greeting, HOSTILE, ONLINE, yuctl } from "./support.ts";
+import { crash, detach, greeting, HOSTILE, newestRun, ONLINE, yuctl } from "./support.ts";
 
 const SCREENSHOTS = join(import.meta.dirname, "dist");
 mkdirSync(SCREENSHOTS, { recursive: true });
@@ -16,7 +16,6 @@ const input = page.locator(".quick-input-box input");
 const status = page.locator(".statusbar-item[id='yu.yu.yu']");
 const row = (text: string | RegExp) => page.locator(".sidebar .monaco-list-row", { hasText: text }).first();
 const editor = (uri: string) => page.locator(`.monaco-editor[data-uri*='${uri}']`);
-const newestRun = () => String(yuctl("ps", "--all").at(-1)?.run);
 const lens = (title: string) => page.locator(".codelens-decoration a", { hasText: title });
 
 async function screenshot(name: string): Promise<void> {
@@ -46,16 +45,16 @@ async function press(button: string, on: string | RegExp): Promise<void> {
 }
 
 test("a task on the selection streams beside it, and its cost reaches the status bar", async () => {
-  await status.filter({ hasText: "yu $0.0000" }).waitFor();
   await row("greet.sh").dblclick();
   await page.locator(".activitybar").getByRole("tab", { name: "yu" }).click();
+  await status.filter({ hasText: "yu $0.0000" }).waitFor();
   await editor("greet.sh").locator(".view-line", { hasText: "name=" }).click();
   for (const key of ["Home", "Shift+ArrowDown", "Shift+ArrowDown"]) await page.keyboard.press(key);
   await command("yu: Task on Selection or File");
   await give("Task on greet.sh, lines 3-4", "Fix the greeting.");
   await see("✓ verified");
   const selected = '```\nname=$\u{7b}1:-world}\necho "Helo, $name!"\n```';
-  assert.equal(yuctl("tail", newestRun())[0]?.task, `Fix the greeting.\n\nIn greet.sh, lines 3-4:\n${selected}`);
+  assert.equal(yuctl("tail", newestRun().run)[0]?.task, `Fix the greeting.\n\nIn greet.sh, lines 3-4:\n${selected}`);
   await editor("greet.sh").filter({ hasText: "Hello" }).waitFor();
   await status.filter({ hasText: /yu \$0\.0*[1-9]/ }).waitFor();
 });

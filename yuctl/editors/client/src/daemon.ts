@@ -61,6 +61,26 @@ export class Daemon {
     await this.#starting;
   }
 
+  /** Reads a stream to its end. After each break it is opened again, on a new daemon if need be. */
+  async *persist<T>(
+    signal: AbortSignal | undefined,
+    open: (wasBroken: boolean) => AsyncIterable<T>,
+  ): AsyncGenerator<T> {
+    for (let breaks = 0; ; breaks++) {
+      await this.reach(breaks);
+      try {
+        for await (const item of open(breaks > 0)) {
+          breaks = 0;
+          yield item;
+        }
+        return;
+      } catch (error) {
+        signal?.throwIfAborted();
+        if (!mayRetry(error, breaks)) throw Problem.from(error);
+      }
+    }
+  }
+
   /** Waits until someone else has started the daemon, because the user may have stopped it on purpose. */
   async awaitReturn(signal?: AbortSignal): Promise<void> {
     const folder = watch(dirname(this.#socket));

@@ -15,6 +15,11 @@ export function visible(text: string): string {
   });
 }
 
+export function headline(text: string): string {
+  const [first = "", more] = text.trim().split("\n", 2);
+  return more === undefined ? first : `${first} …`;
+}
+
 export function dollars(usd: number): string {
   return usd > 0 && usd < 0.00005 ? "<$0.0001" : `$${usd.toFixed(usd < 1 ? 4 : 2)}`;
 }

@@ -9,7 +9,8 @@ import {
   type Question,
   type RunResult,
 } from "./gen/yu/v1/event_pb.js";
-import { outcomeOf, spending, visible } from "./text.ts";
+import { ModuleState, TeamPhase } from "./gen/yu/v1/phase_pb.js";
+import { headline, outcomeOf, spending, visible } from "./text.ts";
 import { endsQuestion, type Item } from "./yu.ts";
 
 const DIFF_LINES = 24;
@@ -77,6 +78,16 @@ export class Transcript {
         return lines(`› ${kind.value.agentType} ${headline(kind.value.task)}`, "title");
       case "agentEnded":
         return lines(`${kind.value.ok ? "✓" : "✗"} ${headline(kind.value.summary)}`, kind.value.ok ? "good" : "bad");
+      case "teamMoved": {
+        const { phase, detail } = kind.value;
+        if (phase === TeamPhase.APPLIED) return [];
+        return lines(`◆ ${facts(TeamPhase[phase]?.toLowerCase() ?? "", headline(detail))}`, "title");
+      }
+      case "moduleMoved": {
+        // A move without a reason is seen from the agent that starts next.
+        const { state, detail } = kind.value;
+        return detail ? lines(`◇ ${facts(ModuleState[state]?.toLowerCase() ?? "", detail)}`, "warn") : [];
+      }
       case "reply":
         // A sub-agent's words are for its parent, and the result gives a report in words.
         if (agent || kind.value.isReport) return [];
@@ -180,11 +191,6 @@ function indented(lines: Line[]): Line[] {
 
 function paragraph(body: Line[]): Line[] {
   return body.some((line) => line.text) ? [...lines(""), ...body, ...lines("")] : [];
-}
-
-function headline(text: string): string {
-  const [first = "", more] = text.trim().split("\n", 2);
-  return more === undefined ? first : `${first} …`;
 }
 
 function facts(...facts: string[]): string {

@@ -15,6 +15,7 @@ import {
 } from "./gen/yu/v1/run_pb.js";
 import { type Pool, SessionService } from "./gen/yu/v1/session_pb.js";
 import { StatsService } from "./gen/yu/v1/stats_pb.js";
+import { type Mail, type Team, TeamService } from "./gen/yu/v1/team_pb.js";
 import { Problem } from "./problem.ts";
 
 /** An event of a run's log, or more of the reply that is being written. */
@@ -61,6 +62,7 @@ export class Yu {
   readonly approvals: Client<typeof ApprovalService>;
   readonly changes: Client<typeof ChangeService>;
   readonly stats: Client<typeof StatsService>;
+  readonly teams: Client<typeof TeamService>;
 
   constructor(options: DaemonOptions = {}) {
     this.#daemon = new Daemon(options);
@@ -69,6 +71,7 @@ export class Yu {
     this.approvals = this.service(ApprovalService);
     this.changes = this.service(ChangeService);
     this.stats = this.service(StatsService);
+    this.teams = this.service(TeamService);
   }
 
   /** Any service of the API, as `yu-client/v1/NAME` exports it. */
@@ -88,8 +91,7 @@ export class Yu {
   /** Starts a run, which goes on whether or not anyone watches. */
   async spawn(task: string, { options, session, ...place }: SpawnOptions = {}): Promise<Spawned> {
     const { started } = await this.runs.submit({ task, options, session, caller: this.caller(place) });
-    if (started?.kind.case !== "started")
-      throw new Problem(Code.Internal, "the daemon accepted the task but named no run");
+    if (started?.kind.case !== "started") throw lacking("run");
     return { run: started.run, session: started.kind.value.session };
   }
 
@@ -130,25 +132,19 @@ export class Yu {
   }
 
   /** A run's items up to its result, without gap or repeat, across broken connections and daemon restarts. */
-  async *watch(run: string, { afterSeq = 0n, attended, signal }: WatchOptions = {}): AsyncGenerator<Item> {
+  watch(run: string, { afterSeq = 0n, attended, signal }: WatchOptions = {}): AsyncGenerator<Item> {
     const runs = createClient(RunService, this.#daemon.direct);
-    for (let breaks = 0; ; breaks++) {
-      await this.#daemon.reach(breaks);
-      try {
-        // A restarted daemon has no key, so the run goes on with this client's. If it cannot, its log will say so.
-        if (breaks > 0)
-          await runs.resume({ run, caller: this.caller({ attended }), onlyAfterCrash: true }).catch(() => {});
-        for await (const { item } of runs.watch({ run, afterSeq, deltas: true }, { signal })) {
-          if (item.case === "event") [afterSeq, breaks] = [item.value.seq, 0];
-          // Deltas have no position, so after a break they would not join those already given.
-          if (breaks === 0) yield item;
-        }
-        return;
-      } catch (error) {
-        signal?.throwIfAborted();
-        if (!mayRetry(error, breaks)) throw Problem.from(error);
+    const caller = this.caller({ attended });
+    return this.#daemon.persist(signal, async function* (wasBroken) {
+      // A restarted daemon has no key, so the run goes on with this client's. If it cannot, its log will say so.
+      if (wasBroken) await runs.resume({ run, caller, onlyAfterCrash: true }).catch(() => {});
+      // Deltas have no position, so after a break they would not join those already given.
+      let isJoined = !wasBroken;
+      for await (const { item } of runs.watch({ run, afterSeq, deltas: true }, { signal })) {
+        if (item.case === "event") [afterSeq, isJoined] = [item.value.seq, true];
+        if (isJoined) yield item;
       }
-    }
+    });
   }
 
   /** Runs, open questions and today's spending, whenever they change; `undefined` while the daemon is stopped. */
@@ -176,6 +172,40 @@ export class Yu {
     }
   }
 
+  /** Makes a standing team of members, each a name with an agent type. Nothing is spent until one gets mail. */
+  async createTeam(
+    name: string,
+    types: Record<string, string>,
+    { directory, options }: Pick<SpawnOptions, "directory" | "options"> = {},
+  ): Promise<Team> {
+    const members = Object.entries(types).map(([name, agentType]) => ({ name, agentType }));
+    const { team } = await this.teams.createTeam({ name, members, options, caller: this.caller({ directory }) });
+    if (!team) throw lacking("team");
+    return team;
+  }
+
+  /** Wakes a member, or "all". Answers come as later mail to "user". */
+  async send(team: string, to: string, text: string): Promise<Mail> {
+    const { mail } = await this.teams.sendMail({ team, to, text, caller: this.caller() });
+    if (!mail) throw lacking("mail");
+    return mail;
+  }
+
+  /** A team's mail until it is shut down, without gap or repeat, across broken connections and daemon restarts. */
+  mail(team: string, { afterSeq = 0n, signal }: Omit<WatchOptions, "attended"> = {}): AsyncGenerator<Mail> {
+    const teams = createClient(TeamService, this.#daemon.direct);
+    const lent = this.caller();
+    return this.#daemon.persist(signal, async function* (wasBroken) {
+      // A restarted daemon has no key, so the members go on with this client's.
+      const caller = wasBroken ? lent : undefined;
+      for await (const { mail } of teams.watchMail({ team, afterSeq, follow: true, caller }, { signal })) {
+        if (!mail) continue;
+        afterSeq = mail.seq;
+        yield mail;
+      }
+    });
+  }
+
   /** Each project's cached prefix, with its hits and misses. */
   async pools(): Promise<Pool[]> {
     return (await this.sessions.listPools({})).pools;
@@ -198,4 +228,8 @@ export class Yu {
 /** A run's agents ask one at a time, so each of these closes whatever question was open. */
 export function endsQuestion(kind: string | undefined): boolean {
   return kind === "question" || kind === "answer" || kind === "resumed" || kind === "result";
+}
+
+function lacking(part: string): Problem {
+  return new Problem(Code.Internal, `the daemon's answer has no ${part}`);
 }

@@ -1,7 +1,7 @@
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { Text } from "@earendil-works/pi-tui";
-import { type Run, spending, stateOf, visible, type Yu } from "yu-client";
-import { attend, explain, report } from "./text.ts";
+import { headline, type Item, type Mail, type Run, spending, stateOf, visible, type Yu } from "yu-client";
+import { attend, explain, letter, report } from "./text.ts";
 
 const ENDED_RUNS = 10;
 
@@ -23,15 +23,21 @@ export function registerCommands(pi: ExtensionAPI, yu: Yu, signal: AbortSignal):
       context.ui.notify(explain(error), "error");
     });
 
-  /** The result joins the conversation, so that Pi's model knows of it. */
+  /** It joins the conversation, so that Pi's model knows of it. */
+  const tell = (content: string) =>
+    pi.sendMessage({ customType: "yu", content, display: true }, { triggerTurn: false });
+
   const follow = async (run: string, context: ExtensionContext) => {
     const widget = `yu ${run}`;
     const attending = attend(context, (progress) => context.ui.setWidget(widget, progress.split("\n")));
+    let task = "";
+    const onItem = (item: Item) => {
+      if (item.case === "event" && item.value.kind.case === "started") task = item.value.kind.value.task;
+      attending.onItem?.(item);
+    };
     const following = yu
-      .follow(run, { signal, ...attending })
-      .then((result) =>
-        pi.sendMessage({ customType: "yu", content: report(result), display: true }, { triggerTurn: false }),
-      )
+      .follow(run, { signal, ...attending, onItem })
+      .then((result) => tell(`yu › ${visible(headline(task))}\n\n${report(result)}`))
       .finally(() => signal.aborted || context.ui.setWidget(widget, undefined));
     // A user can go on meanwhile. Without one, Pi would exit before the result.
     if (context.hasUI) guard(following, context);
@@ -41,6 +47,18 @@ export function registerCommands(pi: ExtensionAPI, yu: Yu, signal: AbortSignal):
   const dispatch = async (agent: string | undefined, task: string, context: ExtensionContext) => {
     const { run } = await yu.spawn(task, { directory: context.cwd, options: { agent }, attended: context.hasUI });
     await follow(run, context);
+  };
+
+  const heardTeams = new Set<string>();
+  /** A member may answer at any time, so a team that was written to is heard for the rest of the session. */
+  const hear = async ({ team, seq }: Mail) => {
+    if (heardTeams.has(team)) return;
+    heardTeams.add(team);
+    try {
+      for await (const mail of yu.mail(team, { afterSeq: seq, signal })) if (mail.to === "user") tell(letter(mail));
+    } finally {
+      heardTeams.delete(team);
+    }
   };
 
   const pick = async (named: string, { ui }: ExtensionContext, ended: number) => {
@@ -58,6 +76,12 @@ export function registerCommands(pi: ExtensionAPI, yu: Yu, signal: AbortSignal):
   register("yu-team", "TASK: have a team plan, code and review a task", (task, context) =>
     dispatch("team", task, context),
   );
+  register("yu-send", "TEAM MEMBER TEXT: write to a member of a standing team, or to all", async (words, context) => {
+    const [team, rest] = firstWord(words);
+    const mail = await yu.send(team, ...firstWord(rest));
+    context.ui.notify(visible(`yu: sent to ${mail.to}`));
+    guard(hear(mail), context);
+  });
   register("yu-attach", "[RUN]: follow a run, and answer its questions", async (named, context) => {
     const run = await pick(named, context, ENDED_RUNS);
     if (run) await follow(run, context);

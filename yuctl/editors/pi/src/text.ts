@@ -6,6 +6,8 @@ import {
   Decision,
   type FollowOptions,
   type Line,
+  type Mail,
+  outcomeOf,
   questionLines,
   type Result,
   resultLines,
@@ -32,6 +34,10 @@ export function attend({ ui, hasUI }: ExtensionContext, show: (progress: string)
 
 export function report(result: Result): string {
   return `${visible(result.summary.trim())}\n\n${join(resultLines(result))}\n  run: ${result.run}`.trimStart();
+}
+
+export function letter({ from, text, outcome }: Mail): string {
+  return visible(`yu › ${from}${outcome ? ` (${outcomeOf(outcome)})` : ""}: ${text.trim()}`);
 }
 
 export function explain(error: unknown): string {

@@ -23,6 +23,8 @@ export function registerTool(pi: ExtensionAPI, yu: Yu): void {
       "They are cheap and sandboxed. `verified` means that the project's tests passed on the final files.",
     promptSnippet: "Hand a self-contained task to yu, which verifies its changes",
     parameters,
+    // Pi's own tools are strict, and DeepSeek refuses a request in which only some are.
+    constrainedSampling: { type: "json_schema", strict: "prefer" },
     async execute(_id, { task, agent }, signal, onUpdate, context) {
       const say = (text: string) => ({ content: [{ type: "text" as const, text }], details: undefined });
       try {

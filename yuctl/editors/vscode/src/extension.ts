@@ -11,7 +11,9 @@ import { Tasks } from "./tasks.ts";
 import { Transcripts } from "./transcripts.ts";
 
 export function activate({ subscriptions }: ExtensionContext): void {
-  const yu = new Yu({ yuctl: workspace.getConfiguration("yu").get("path") });
+  // The editor sets it for its own helpers. In a run's commands it would break any project that uses Electron.
+  const env = { ...process.env, ELECTRON_RUN_AS_NODE: undefined };
+  const yu = new Yu({ env, yuctl: workspace.getConfiguration("yu").get("path") });
   const board = new Board(yu);
   const findings = new Findings();
   const transcripts = new Transcripts(yu, board, findings);

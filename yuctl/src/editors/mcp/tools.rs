@@ -11,12 +11,13 @@ use yu_proto::Problem;
 use yu_proto::v1::event::Kind;
 use yu_proto::v1::watch_response::Item;
 use yu_proto::v1::{
-    Caller, Event, ListApprovalsRequest, Outcome, RunOptions, RunResult, SubmitRequest, WatchRequest,
+    Caller, Event, ListApprovalsRequest, Outcome, RunOptions, RunResult,
+    SearchKnowledgeRequest, SubmitRequest, WatchRequest,
 };
 
 use super::Context;
 use super::attend::{attend, can_be_asked};
-use crate::caller::caller;
+use crate::caller::{caller, project};
 use crate::client::{Client, connect};
 use crate::commands::submit;
 use crate::editors::verdict;
@@ -52,6 +53,17 @@ struct Review {
 }
 
 #[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Search {
+    /// Plain words. No character has a special meaning.
+    query: String,
+    /// The most passages to give, up to 100. By default 10.
+    limit: Option<u32>,
+    /// The project's folder. By default, the one that this server was started in.
+    workspace: Option<PathBuf>,
+}
+
+#[derive(Deserialize, JsonSchema)]
 struct Status {
     /// A run's id. Without one, all active runs are listed.
     run: Option<String>,
@@ -74,6 +86,12 @@ pub fn all() -> Vec<Tool> {
         tool::<Review>(
             "review",
             "Have changes or files reviewed. Returns findings with file, line and severity.",
+        )
+        .annotate(reads()),
+        tool::<Search>(
+            "knowledge_search",
+            "Search a project's documents and doc comments. Returns passages with path, line and heading, the \
+             best first. No model is asked, so it costs nothing.",
         )
         .annotate(reads()),
         tool::<Status>(
@@ -99,6 +117,7 @@ pub async fn call(
     Some(match name {
         "run" => async { run(parse(arguments)?, options, context).await }.await,
         "review" => async { run(Run::from(parse::<Review>(arguments)?), options, context).await }.await,
+        "knowledge_search" => async { search(parse(arguments)?).await }.await,
         "status" => async { status(parse(arguments)?).await }.await,
         "cancel" => async { cancel(parse(arguments)?).await }.await,
         _ => return None,
@@ -138,6 +157,13 @@ async fn run(arguments: Run, options: &RunOptions, context: &Context) -> Answer 
         return Ok(CallToolResult::structured(json!({ "run": run })));
     }
     Ok(of_result(&run, &attend(client, caller, &run, context).await?))
+}
+
+async fn search(Search { query, limit, workspace }: Search) -> Answer {
+    let project = Some(project(folder(&workspace))?);
+    let request = SearchKnowledgeRequest { project, query, limit: limit.unwrap_or_default() };
+    let search = |client: Client, request| async move { client.knowledge().search_knowledge(request).await };
+    Ok(CallToolResult::structured(json!(connect().await?.call(request, search).await?)))
 }
 
 async fn status(Status { run: wanted }: Status) -> Answer {

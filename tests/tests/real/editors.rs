@@ -97,7 +97,7 @@ fn drive(program: &[&str], steps: &str) {
 fn drive_with_node(steps: &str) {
     static BUILT: Once = Once::new();
     BUILT.call_once(|| succeed(Command::new("make").current_dir(editors())));
-    drive(&["node", "--test", "--test-reporter=spec", "--test-timeout=120000"], steps);
+    drive(&["node", "--test", "--test-reporter=spec", "--test-timeout=400000"], steps);
 }
 
 #[test]

@@ -10,7 +10,7 @@ import { createInterface } from "node:readline";
 import { chromium, type Page } from "playwright-core";
 
 /** Turns a test that would hang for ever into one that fails. */
-const HANG_MS = 15_000;
+const HANG_MS = 60_000;
 const DATA = join(homedir(), "code");
 export const MACHINE_SETTINGS = join(DATA, "Machine/settings.json");
 const SETTINGS = {

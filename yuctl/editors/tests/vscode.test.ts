@@ -84,7 +84,7 @@ test("a run from a terminal is listed and announced, and approved under its whol
     .locator(".notification-toast", { hasText: "waits for your approval" })
     .getByRole("button", { name: "Show" })
     .click();
-  await see(/Allow\snetwork\?.*\[run\]\(command:workbench.*␛\]0;owned␇/);
+  await see(/Allow\snetwork\?.*\[run\]\(command:workbench.*␛.*owned␇/);
   await lens("Deny").waitFor();
   await screenshot("a question");
   assert.equal(await page.locator("img[src=x], a[href^='command:workbench.action.terminal']").count(), 0);

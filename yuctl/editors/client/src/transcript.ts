@@ -133,12 +133,13 @@ export class Transcript {
 }
 
 /** Nothing in it is cut short: the user must see all that they approve. */
-export function questionLines({ permissions, command, prefixes, changes }: Question): Line[] {
+export function questionLines({ permissions, command, prefixes, changes, editableFile }: Question): Line[] {
   return [
     ...lines(`? Allow ${permissions.join(", ")}?`, "warn"),
     ...indented(lines(command)),
     ...changes.flatMap((each) => change(each, Number.POSITIVE_INFINITY)),
     ...(prefixes.length > 0 ? lines(`  prefix: ${prefixes.join(", ")}`, "dim") : []),
+    ...(editableFile ? lines(`  You may first edit ${editableFile}`, "dim") : []),
   ];
 }
 

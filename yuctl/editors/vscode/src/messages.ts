@@ -8,7 +8,8 @@ export function plain(text: string): string {
 
 /** Shows an error. It must not be awaited, because it lasts until the user closes it. */
 export function complain(error: unknown): void {
-  window.showErrorMessage(plain(`yu: ${explain(error)}`));
+  // Without a button it would be cut to one line, before its hint.
+  window.showErrorMessage(plain(`yu: ${explain(error)}`), "Close");
 }
 
 export function explain(error: unknown): string {

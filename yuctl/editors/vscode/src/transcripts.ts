@@ -1,6 +1,7 @@
 import {
   CodeLens,
   type CodeLensProvider,
+  DecorationRangeBehavior,
   Disposable,
   EventEmitter,
   languages,
@@ -14,7 +15,7 @@ import {
   window,
   workspace,
 } from "vscode";
-import { choices, type Item, isActive, type Line, type Tone, Transcript, type Yu } from "yu-client";
+import { choices, Decision, type Item, isActive, type Line, type Tone, Transcript, type Yu } from "yu-client";
 import type { Board } from "./board.ts";
 import type { Findings } from "./findings.ts";
 import { complain } from "./messages.ts";
@@ -58,7 +59,8 @@ export class Transcripts implements TextDocumentContentProvider, CodeLensProvide
   readonly onDidChangeCodeLenses = this.#lensesChanged.event;
   readonly #styles = Object.entries(COLOURS).map(([tone, colour]) => {
     const fontWeight = tone === "title" ? "bold" : undefined;
-    return { tone, type: window.createTextEditorDecorationType({ color: new ThemeColor(colour), fontWeight }) };
+    const style = { color: new ThemeColor(colour), fontWeight, rangeBehavior: DecorationRangeBehavior.ClosedClosed };
+    return { tone, type: window.createTextEditorDecorationType(style) };
   });
   readonly #held: Disposable;
 
@@ -68,6 +70,7 @@ export class Transcripts implements TextDocumentContentProvider, CodeLensProvide
       ...this.#styles.map(({ type }) => type),
       workspace.registerTextDocumentContentProvider(TRANSCRIPT_SCHEME, this),
       languages.registerCodeLensProvider({ scheme: TRANSCRIPT_SCHEME }, this),
+      workspace.onDidOpenTextDocument(({ uri }) => this.#open(runOf(uri))),
       workspace.onDidChangeTextDocument(({ document }) => this.#grown(document)),
       workspace.onDidCloseTextDocument(({ uri }) => this.#forget(runOf(uri))),
       window.onDidChangeVisibleTextEditors((editors) => {
@@ -88,12 +91,8 @@ export class Transcripts implements TextDocumentContentProvider, CodeLensProvide
   }
 
   provideTextDocumentContent({ authority: run }: Uri): string {
-    let view = this.#views.get(run);
-    if (!view) {
-      view = { transcript: new Transcript(), lines: [], end: 0, seq: 0n, workspace: "" };
-      this.#views.set(run, view);
-      this.#watch(run);
-    }
+    const view = this.#views.get(run);
+    if (!view) return "";
     view.lines = view.transcript.lines();
     return view.lines.map(({ text }) => `${text}\n`).join("");
   }
@@ -103,14 +102,23 @@ export class Transcripts implements TextDocumentContentProvider, CodeLensProvide
     const view = this.#views.get(uri.authority);
     const { question, end } = view?.transcript.open ?? {};
     if (!question || end === undefined || end >= lineCount) return [];
-    const lens = ([title, decision]: [string, number]) =>
-      new CodeLens(new Range(end, 0, end, 0), { title, command: "yu.decide", arguments: [question.id, decision] });
-    return choices(question).map(lens);
+    return choices(question).map(([label, decision]) => {
+      const title = `$(${decision === Decision.DENIED ? "close" : "check"}) ${label}`;
+      const action = { title, command: "yu.decide", arguments: [question.id, decision] };
+      return new CodeLens(new Range(end, 0, end, 0), action);
+    });
   }
 
   dispose(): void {
     for (const run of this.#views.keys()) this.#forget(run);
     this.#held.dispose();
+  }
+
+  /** Not before its document is open, because until then VS Code drops the news that it has changed. */
+  #open(run: string | undefined): void {
+    if (!run) return;
+    this.#views.set(run, { transcript: new Transcript(), lines: [], end: 0, seq: 0n, workspace: "" });
+    this.#watch(run);
   }
 
   /** Follows a run that has a view from where that has got to, unless it is being followed. */

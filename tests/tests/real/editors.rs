@@ -41,7 +41,8 @@ fn answer(said: &str, step: usize, request: &Request) -> Option<Turn> {
     } else if said.contains("Role: search") {
         cast::found()
     } else if said.contains("Role: plan") {
-        let module = json!({ "name": "greeter", "task": "Fix the greeting.", "files": ["greet.sh"], "after": [] });
+        let module =
+            json!({ "name": "greeter", "task": "Fix the greeting.", "files": ["greet.sh"], "after": [] });
         Turn::say(&json!({ "summary": "One module.", "modules": [module], "risks": [] }).to_string())
     } else if said.contains("You review only its module") {
         cast::approval()

@@ -4,11 +4,9 @@ import { Readable, Writable } from "node:stream";
 import { after, beforeEach, test } from "node:test";
 import { pathToFileURL } from "node:url";
 import * as acp from "@agentclientprotocol/sdk";
-import { crash, greeting, newestRun, ONLINE, yuctl } from "./support.ts";
+import { crash, greeting, halfInstalled, newestRun, ONLINE, yuctl } from "./support.ts";
 
 const { initialize, session } = acp.methods.agent;
-const shim = spawn("yuctl", ["acp"], { stdio: ["pipe", "pipe", "inherit"] });
-after(() => shim.stdin.end());
 
 let updates: acp.SessionUpdate[] = [];
 let onUpdate: ((update: acp.SessionUpdate) => unknown) | undefined;
@@ -17,7 +15,7 @@ beforeEach(() => {
   [updates, onUpdate] = [[], undefined];
 });
 
-const { agent } = acp
+const editor = acp
   .client({ name: "test" })
   .onNotification(acp.methods.client.session.update, ({ params: { update } }) => {
     updates.push(update);
@@ -25,10 +23,18 @@ const { agent } = acp
   })
   .onRequest(acp.methods.client.session.requestPermission, async ({ params }) => ({
     outcome: { outcome: "selected", optionId: await onQuestion(params) },
-  }))
-  .connect(acp.ndJsonStream(Writable.toWeb(shim.stdin), Readable.toWeb(shim.stdout) as ReadableStream<Uint8Array>));
+  }));
 
-await agent.request(initialize, { protocolVersion: acp.PROTOCOL_VERSION, clientCapabilities: {} });
+async function open({ command, env }: { command: string; env?: NodeJS.ProcessEnv }) {
+  const shim = spawn(command, ["acp"], { env, stdio: ["pipe", "pipe", "inherit"] });
+  after(() => shim.stdin.end());
+  const output = Readable.toWeb(shim.stdout) as ReadableStream<Uint8Array>;
+  const { agent } = editor.connect(acp.ndJsonStream(Writable.toWeb(shim.stdin), output));
+  await agent.request(initialize, { protocolVersion: acp.PROTOCOL_VERSION, clientCapabilities: {} });
+  return agent;
+}
+
+const agent = await open({ command: "yuctl" });
 const place: acp.NewSessionRequest = { cwd: process.cwd(), mcpServers: [] };
 const { sessionId } = await agent.request(session.new, place);
 
@@ -84,4 +90,9 @@ test("a loaded session is replayed", async () => {
   await agent.request(session.load, { sessionId, ...place });
   const openings = chunks("user_message_chunk").map((text) => text.trim().slice(0, 9));
   assert.deepEqual(openings, ["Fix the g", "Run this ", "Run this ", "Run this:", "Run this "]);
+});
+
+test("without the daemon's program, a new session says what to install", async () => {
+  const lone = await open(halfInstalled());
+  await assert.rejects(lone.request(session.new, place), /Install yud beside yuctl/);
 });

@@ -1,4 +1,8 @@
 import assert from "node:assert/strict";
+import { writeFileSync } from "node:fs";
+import { connect, createServer } from "node:net";
+import { homedir } from "node:os";
+import { join } from "node:path";
 import { test } from "node:test";
 import { fromBinary } from "@bufbuild/protobuf";
 import {
@@ -20,7 +24,9 @@ const yu = new Yu();
 
 test("the first call starts the daemon, and a typed agent's task ends verified", async () => {
   assert.deepEqual(yuctl("daemon", "status"), []);
-  const { outcome, files } = await yu.run("Fix the greeting.", { options: { agent: "coding", maxTurns: 5 } });
+  const options = { agent: "coding", maxTurns: 5, timeLimitSeconds: 600 };
+  const { run, outcome, files } = await yu.run("Fix the greeting.", { options, files: ["README.md"] });
+  assert.deepEqual(yuctl("tail", run)[0]?.given_files, ["README.md"]);
   assert.deepEqual([outcome, files, greeting()], [Outcome.VERIFIED, ["greet.sh"], "Hello"]);
   const pools = (await yu.pools()).map(({ workspace, sessions, hit }) => [workspace, sessions, hit > 0n]);
   assert.deepEqual(pools, [[process.cwd(), 1, true]]);
@@ -98,6 +104,24 @@ test("a run goes on after a crash of the daemon, and no event is lost or repeate
     seen,
     yuctl("tail", run).map(({ seq, time_ms }) => [seq, time_ms]),
   );
+});
+
+test("a task whose acceptance is lost on the way is submitted again, and runs once", async (context) => {
+  const task = "Run this: echo once";
+  const { socket } = await yu.service(DaemonService).getStatus({});
+  let lost = 0;
+  const relay = createServer((client) => {
+    const daemon = client.pipe(connect(socket));
+    daemon.on("data", (bytes) => (bytes.includes(task) && lost++ === 0 ? client.destroy() : client.write(bytes)));
+    client.on("error", () => {}).on("close", () => daemon.destroy());
+  }).listen(join(homedir(), "relay"));
+  context.after(() => relay.close());
+  const finder = join(homedir(), "find-relay");
+  writeFileSync(finder, `#!/bin/sh\necho '${JSON.stringify({ socket: relay.address() })}'`, { mode: 0o755 });
+
+  const { run } = await new Yu({ yuctl: finder }).spawn(task);
+  await yu.follow(run);
+  assert.deepEqual([lost, yuctl("ps", "--all").filter(({ title }) => title === task).length], [2, 1]);
 });
 
 test("the overview leaves a stopped daemon alone, and goes on when it is back", async () => {

@@ -8,6 +8,7 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { chromium, type Page } from "playwright-core";
+import { locate } from "./support.ts";
 
 /** Turns a test that would hang for ever into one that fails. */
 const HANG_MS = 60_000;
@@ -56,7 +57,7 @@ export async function openCode(): Promise<{ page: Page; close: () => Promise<voi
   server.stdout.resume();
 
   const browser = await chromium.launch({
-    executablePath: execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim(),
+    executablePath: locate("chromium"),
     args: ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
   });
   const page = await browser.newPage({ viewport: { width: 1280, height: 640 } });

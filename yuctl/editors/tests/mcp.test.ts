@@ -4,7 +4,7 @@ import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import type { RequestOptions } from "@modelcontextprotocol/sdk/shared/protocol.js";
 import { CallToolResultSchema, ElicitRequestSchema, type ElicitResult } from "@modelcontextprotocol/sdk/types.js";
-import { crash, greeting, newestRun, ONLINE, yuctl } from "./support.ts";
+import { crash, greeting, halfInstalled, newestRun, ONLINE, yuctl } from "./support.ts";
 
 const client = new Client({ name: "test", version: "1" }, { capabilities: { elicitation: {} } });
 const env = process.env as Record<string, string>;
@@ -59,4 +59,11 @@ test("cancelling a call cancels its run", async () => {
 test("a call goes on after a crash of the daemon", async () => {
   onForm(() => new Promise(crash));
   assert.match(String((await call("run", { task: ONLINE })).summary), /unknown/);
+});
+
+test("without the daemon's program, a call says what to install", async (context) => {
+  const lone = new Client({ name: "test", version: "1" });
+  await lone.connect(new StdioClientTransport({ ...halfInstalled(), args: ["mcp", "serve"] }));
+  context.after(() => lone.close());
+  assert.match(JSON.stringify(await lone.callTool({ name: "status" })), /Install yud beside yuctl/);
 });

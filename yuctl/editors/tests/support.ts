@@ -2,7 +2,9 @@
 
 import assert from "node:assert/strict";
 import { execFileSync, spawnSync } from "node:child_process";
-import { readFileSync } from "node:fs";
+import { copyFileSync, readFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { join } from "node:path";
 
 /** Would open a terminal, run a script or retitle a window, if it were taken for more than text. */
 export const HOSTILE = "[run](command:workbench.action.terminal.new) <img src=x onerror=alert(1)> \x1b]0;owned\x07";
@@ -25,6 +27,17 @@ export function detach(task: string): string {
 /** Kills the project's own daemon. */
 export function crash(): void {
   process.kill(Number(yuctl("daemon", "status")[0]?.pid), "SIGKILL");
+}
+
+export function locate(program: string): string {
+  return execFileSync("sh", ["-c", 'command -v "$0"', program], { encoding: "utf8" }).trim();
+}
+
+/** A `yuctl` that has no `yud` to start, and its environment. */
+export function halfInstalled(): { command: string; env: Record<string, string> } {
+  const command = join(homedir(), "yuctl");
+  copyFileSync(locate("yuctl"), command);
+  return { command, env: { HOME: homedir(), YU_HOME: join(homedir(), "unused"), PATH: homedir() } };
 }
 
 export function greeting(): string | undefined {

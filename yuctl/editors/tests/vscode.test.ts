@@ -119,6 +119,8 @@ test("a run and the list go on after a crash of the daemon", async () => {
   crash();
   await see(/Allow\snetwork.*Resumed.*unknown.*✓\sanswered/);
   await row(/# crash.*answered/).waitFor();
+  await lens("Deny").waitFor({ state: "hidden" });
+  await page.getByText("The daemon is not running").waitFor({ state: "hidden" });
 });
 
 test("a review's findings are in Problems, as text", async () => {

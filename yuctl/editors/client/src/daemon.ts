@@ -36,12 +36,14 @@ export class Daemon {
 
   /** Starts the daemon if need be, and fails with a `Problem`. */
   readonly transport: Transport = {
-    unary: (...call) => this.#deliver(() => this.direct.unary(...call)),
+    unary: (method, signal, timeout, header, input, context) => {
+      const call = () => this.direct.unary(method, signal, timeout, header, input, context);
+      return this.#deliver(call, "idempotencyKey" in input && Boolean(input.idempotencyKey));
+    },
     stream: async (method, signal, timeout, header, input, context) => {
       const requests = await Array.fromAsync(input);
-      const response = await this.#deliver(() =>
-        this.direct.stream(method, signal, timeout, header, relay(requests), context),
-      );
+      const call = () => this.direct.stream(method, signal, timeout, header, relay(requests), context);
+      const response = await this.#deliver(call, false);
       return { ...response, message: relay(response.message) };
     },
   };
@@ -100,13 +102,13 @@ export class Daemon {
     );
   }
 
-  async #deliver<T>(call: () => Promise<T>): Promise<T> {
+  async #deliver<T>(call: () => Promise<T>, isRepeatable: boolean): Promise<T> {
     for (let breaks = 0; ; breaks++) {
       await this.reach(breaks);
       try {
         return await call();
       } catch (error) {
-        if (!wasLeftUndone(error) || !mayRetry(error, breaks)) throw Problem.from(error);
+        if (!(isRepeatable || wasLeftUndone(error)) || !mayRetry(error, breaks)) throw Problem.from(error);
       }
     }
   }
@@ -130,7 +132,7 @@ export function mayRetry(error: unknown, breaks: number): boolean {
   return error instanceof ConnectError && broken.includes(error.code) && breaks < MAX_BREAKS;
 }
 
-/** Whether the call never reached a daemon, or one that is stopping refused it. No other may be made again. */
+/** Whether the call never reached a daemon, or one that is stopping refused it. */
 function wasLeftUndone(error: unknown): boolean {
   const { code, cause } = ConnectError.from(error);
   if (cause === undefined) return code === Code.Unavailable;

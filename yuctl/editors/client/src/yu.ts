@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { resolve } from "node:path";
 import { create, type DescService, type MessageInitShape } from "@bufbuild/protobuf";
 import { type Client, Code, createClient } from "@connectrpc/connect";
@@ -29,6 +30,8 @@ export interface SpawnOptions {
   directory?: string;
   /** The agent type, or "team"; the model; limits. */
   options?: MessageInitShape<typeof RunOptionsSchema>;
+  /** Files or folders that the agent is shown with its task. */
+  files?: string[];
   /** The conversation to continue. */
   session?: string;
   /** Someone will answer the run's questions. Otherwise they are denied at once. */
@@ -89,8 +92,9 @@ export class Yu {
   }
 
   /** Starts a run, which goes on whether or not anyone watches. */
-  async spawn(task: string, { options, session, ...place }: SpawnOptions = {}): Promise<Spawned> {
-    const { started } = await this.runs.submit({ task, options, session, caller: this.caller(place) });
+  async spawn(task: string, { options, files, session, ...place }: SpawnOptions = {}): Promise<Spawned> {
+    const request = { task, options, files, session, caller: this.caller(place), idempotencyKey: randomUUID() };
+    const { started } = await this.runs.submit(request);
     if (started?.kind.case !== "started") throw lacking("run");
     return { run: started.run, session: started.kind.value.session };
   }
@@ -208,7 +212,14 @@ export class Yu {
 
   /** Each project's cached prefix, with its hits and misses. */
   async pools(): Promise<Pool[]> {
-    return (await this.sessions.listPools({})).pools;
+    const pools: Pool[] = [];
+    let pageToken = "";
+    do {
+      const page = await this.sessions.listPools({ pageToken });
+      pools.push(...page.pools);
+      pageToken = page.nextPageToken;
+    } while (pageToken);
+    return pools;
   }
 
   async #put(question: Question, approve: NonNullable<FollowOptions["approve"]>, withdrawn: AbortSignal) {

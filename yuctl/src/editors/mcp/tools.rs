@@ -11,8 +11,8 @@ use yu_proto::Problem;
 use yu_proto::v1::event::Kind;
 use yu_proto::v1::watch_response::Item;
 use yu_proto::v1::{
-    Caller, Event, ListApprovalsRequest, Outcome, RunOptions, RunResult,
-    SearchKnowledgeRequest, SubmitRequest, WatchRequest,
+    Caller, Event, ListApprovalsRequest, Outcome, RunOptions, RunResult, SearchKnowledgeRequest,
+    SubmitRequest, WatchRequest,
 };
 
 use super::Context;

@@ -33,6 +33,8 @@ pub mod workspace;
 
 pub mod config;
 mod events;
+#[cfg(test)]
+mod fuzz;
 mod policy;
 pub mod secrets;
 mod store;

@@ -5,9 +5,11 @@
 
 mod acp;
 mod agents;
+mod any_order;
 mod api;
 mod approvals;
 mod bad_input;
+mod beyond;
 mod chat;
 mod code;
 mod commands;

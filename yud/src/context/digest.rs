@@ -223,4 +223,15 @@ mod tests {
                 && text.len() < 16_000
         );
     }
+
+    #[test]
+    fn a_digest_is_bounded_and_the_same_however_output_arrives_when_fuzzed() {
+        crate::fuzz::run(|fuzz| {
+            let output = fuzz
+                .bytes(&[include_str!("condense/logs/unittest.txt"), "\x1b[31m10%\r\x1b]0;title\x07汉\n"])
+                .repeat(20);
+            let whole = digest(&output, usize::MAX);
+            assert!(whole.len() < 40_000 && whole == digest(&output, 7));
+        });
+    }
 }

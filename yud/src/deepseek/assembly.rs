@@ -337,4 +337,40 @@ mod tests {
             assert_eq!(tokens.priced(|_| 1.0), Usage { hit: 4, miss: 5, output: 2, usd });
         }
     }
+
+    #[test]
+    fn a_reply_is_the_same_however_its_text_is_cut_when_fuzzed() {
+        let texts = [
+            "Done. Use `<｜DSML｜ calls>` for a call.",
+            "<｜DSML｜ calls>\n<｜DSML｜ invoke name=\"read\">",
+            "So: read {\"file_path\": \"a\"}",
+            "```\n<think>a</think>\n```\n<｜end▁of▁sentence｜>",
+        ];
+        crate::fuzz::run(|fuzz| {
+            let text = fuzz.text(&texts);
+            let reply = |pieces: Vec<&str>| {
+                let deltas = Vec::from_iter(pieces.iter().map(|piece| json!({ "content": piece })));
+                assemble(&deltas, Some("stop")).map(|reply| (reply.flaw, reply.content)).unwrap()
+            };
+            let (cut, whole) = (reply(fuzz.pieces(&text)), reply(vec![&text]));
+            assert_eq!(cut, whole);
+        });
+    }
+
+    #[test]
+    fn calls_have_distinct_ids_when_fuzzed() {
+        let opening = call(Some(0), Some("a"), Some("read"), "{\"file_path\"").to_string();
+        let deltas =
+            [&*opening, r#"{"tool_calls":[{"index":1,"function":{"arguments":":\"a\"}"}}],"content":"x"}"#];
+        crate::fuzz::run(|fuzz| {
+            let texts = Vec::from_iter((0..20).map(|_| fuzz.text(&deltas)));
+            let readable = texts.iter().filter(|text| serde_json::from_str::<Delta>(text).is_ok());
+            let reply = assemble(&Vec::from_iter(readable.flat_map(|text| text.parse())), Some("tool_calls"))
+                .unwrap();
+            assert_eq!(
+                HashSet::<_>::from_iter(reply.calls.iter().map(|call| &call.id)).len(),
+                reply.calls.len()
+            );
+        });
+    }
 }

@@ -234,4 +234,20 @@ mod tests {
             check(&file(b"<", b">"), &format!("<{viewed}>"), &format!("(({viewed})"), &file(b"((", b")"));
         }
     }
+
+    #[test]
+    fn an_edit_is_made_or_refused_with_a_reason_when_fuzzed() {
+        let samples =
+            ["fn a() {\r\n    let b = \"é\";\r\n}\r\n", "    let b = \"é\";\n}", "[line 50]\nlet b"];
+        crate::fuzz::run(|fuzz| {
+            let (file, new) = (fuzz.bytes(&samples), fuzz.text(&samples));
+            let viewed = text::view(&file);
+            for old in fuzz.pieces(&viewed).into_iter().take(3).chain([&*fuzz.text(&samples)]) {
+                match edited(&file, old, &format!("<{new}>")) {
+                    Ok(after) => assert!(after.contains(&b'<') && after.contains(&b'>')),
+                    Err(Refusal(reason)) => assert!(!reason.is_empty()),
+                }
+            }
+        });
+    }
 }

@@ -214,4 +214,18 @@ mod tests {
             }
         }
     }
+
+    #[test]
+    fn a_patch_keeps_the_lines_that_it_does_not_name_when_fuzzed() {
+        let hunks = [
+            "@@ -1,3 +1,3 @@\n a\n-b\n+2\n c\n",
+            "@@ -3,0 +4 @@\n+d\n\\ No newline at end of file\n",
+            "@@\n-a\ndiff --git a/f \"b/\\346\"\nrename from f\nrename to g\n--- a/f\n+++ /dev/null\n@@ -1 +0,0 @@\n-a\n",
+        ];
+        crate::fuzz::run(|fuzz| {
+            if let Ok(after) = patched(b"a\nb\nc\nunnamed\n", &fuzz.text(&hunks)) {
+                assert!(bstr::ByteSlice::contains_str(after.as_slice(), "unnamed"), "{after}");
+            }
+        });
+    }
 }

@@ -63,8 +63,9 @@ pub fn crowd() -> bool {
             sleep(Duration::from_millis(100));
             command_time(&scene, "ps")
         });
-        let last = scripts.iter().map(|script| (0..7).map(|_| script.request()).last().unwrap());
-        let tokens = last.map(|request| request.hit + request.miss).min().unwrap();
+        let largest =
+            |script: &Script| (0..7).map(|_| script.request()).map(|it| it.hit + it.miss).max().unwrap();
+        let tokens = scripts.iter().map(largest).min().unwrap();
         scripts.iter_mut().for_each(|script| script.end_with([]));
         clients.into_iter().for_each(|client| _ = client.wait().exits(0));
         (tokens, ps)

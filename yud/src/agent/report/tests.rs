@@ -102,3 +102,23 @@ fn an_approval_with_a_grave_finding_is_sent_back() {
     let reply = r#"{"status":"approved","findings":[{"severity":"high","file":"a","line":1,"message":"m"}]}"#;
     assert!(Schema::Review.read(reply).unwrap_err().contains("`high`"));
 }
+
+#[test]
+fn a_report_that_is_accepted_can_be_shown_and_read_again_when_fuzzed() {
+    let plan = plan(&[("a", &[]), ("b", &["a"])]).to_string();
+    let samples = [
+        APPROVED,
+        &plan,
+        r#"So: {"results":[{"source":"codebase","path":"a","line":3}]}"#,
+        r#"{"agent":"team"}"#,
+    ];
+    crate::fuzz::run(|fuzz| {
+        let reply = fuzz.text(&samples);
+        for schema in [Schema::Search, Schema::Plan, Schema::Review, Schema::Route] {
+            if let Ok(report) = schema.read(&reply) {
+                schema.text(&report);
+                assert_eq!(schema.read(&report.to_string()), Ok(report));
+            }
+        }
+    });
+}

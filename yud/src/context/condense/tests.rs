@@ -8,15 +8,18 @@ fn condensed(log: &str) -> String {
     format!("{}\n[{}]", lines.join("\n"), condensed.left_out())
 }
 
-#[test]
-fn real_logs_keep_every_failure_with_its_message_and_place_and_the_totals() {
+fn logs() -> impl Iterator<Item = (&'static str, &'static str)> {
     macro_rules! logs {
         ($folder:literal: $($name:literal),*) => { [$(($name, include_str!(concat!($folder, "/", $name, ".txt")))),*] };
     }
     let own = logs!("logs": "unittest", "pytest", "pip", "npm");
     let tallied = logs!("../../verify/tally/samples": "cargo", "nextest", "go-verbose", "jest-verbose", "vitest", "mocha", "node-spec", "node-tap");
-    let all: Vec<_> =
-        own.iter().chain(&tallied).map(|(name, log)| format!("#### {name}\n{}", condensed(log))).collect();
+    own.into_iter().chain(tallied)
+}
+
+#[test]
+fn real_logs_keep_every_failure_with_its_message_and_place_and_the_totals() {
+    let all: Vec<_> = logs().map(|(name, log)| format!("#### {name}\n{}", condensed(log))).collect();
     insta::assert_snapshot!(all.join("\n\n"));
 }
 
@@ -48,20 +51,10 @@ fn a_file_or_a_selection_that_the_model_asked_for_is_not_condensed() {
 }
 
 #[test]
-fn mangled_logs_only_ever_lose_lines() {
-    let logs =
-        [include_str!("logs/unittest.txt"), include_str!("logs/pytest.txt"), include_str!("logs/pip.txt")]
-            .concat();
-    for seed in 0..300 {
-        let (mut dice, mut log) = (fastrand::Rng::with_seed(seed), logs.clone().into_bytes());
-        for _ in 0..40 {
-            let at = dice.usize(..log.len());
-            log[at] = dice.choice(*b"\n (.[%\xff\x1b\r").unwrap();
-        }
-        let numbers = sift(&log, Path::new("/")).map(|condensed| condensed.lines).unwrap_or_default();
-        assert!(
-            numbers.is_sorted_by(|a, b| a.0 < b.0) && numbers.len() <= log.lines().count(),
-            "seed {seed}"
-        );
-    }
+fn logs_only_ever_lose_lines_when_fuzzed() {
+    crate::fuzz::run(|fuzz| {
+        let log = fuzz.bytes(&Vec::from_iter(logs().map(|(_, log)| log)));
+        let kept = sift(&log, Path::new("/")).map(|condensed| condensed.lines).unwrap_or_default();
+        assert!(kept.is_sorted_by(|a, b| a.0 < b.0) && kept.len() <= log.lines().count());
+    });
 }

@@ -121,3 +121,16 @@ fn pointers_resolve_to_the_present_lines_whatever_was_edited_and_read() {
     }
     assert!(abridged > 200, "{abridged}");
 }
+
+#[test]
+fn output_that_looks_like_an_excerpt_never_hides_lines_that_it_does_not_hold_when_fuzzed() {
+    let (text, other) = (shown(&file(60), 1..=60), shown(&vec!["other ".repeat(9); 60], 1..=60));
+    let abridged = Excerpt::parse(&text).unwrap().abridged(&Likeness::of([&*text])).unwrap();
+    crate::fuzz::run(|fuzz| {
+        let earlier = [(); 2].map(|()| fuzz.text(&[&text, &abridged]));
+        assert_eq!(
+            Excerpt::parse(&other).unwrap().abridged(&Likeness::of(earlier.iter().map(String::as_str))),
+            None
+        );
+    });
+}

@@ -135,3 +135,24 @@ fn no_cut_of_a_sample_panics_or_counts_more_than_the_whole() {
         }
     }
 }
+
+#[test]
+fn no_more_failures_are_named_than_a_log_has_lines_when_fuzzed() {
+    let samples = [
+        sample!("cargo"),
+        sample!("nextest"),
+        sample!("go-verbose"),
+        sample!("jest-verbose"),
+        sample!("vitest"),
+        sample!("mocha"),
+        sample!("node-tap"),
+        sample!("pytest"),
+        sample!("unittest"),
+    ];
+    crate::fuzz::run(|fuzz| {
+        let log = fuzz.text(&samples);
+        let tally = Tally::parse(&log);
+        _ = (tally.executed(), tally.names_every_failure());
+        assert!(tally.failed.len() <= log.lines().count());
+    });
+}

@@ -42,6 +42,8 @@ struct Stretch {
     rereads: f64,
     /// How many tasks came after the first that read them.
     chances: f64,
+    /// How many of those it took until one read them again; all, if none has.
+    wait: f64,
     /// At which step they are read, on average.
     step: f64,
     saving: f64,
@@ -130,13 +132,14 @@ impl Forecast {
     }
 }
 
-/// How likely a task is to read a line that an earlier one did, starting from a guess that weighs `prior_lines`.
+/// How likely a task is to read a line that just one has read so far, so a few hot lines do not vouch for the rest.
+/// It starts from a guess that weighs `prior_lines`.
 fn habit(stretches: &[Stretch], prior_lines: f64) -> f64 {
     let total = |of: fn(&Stretch) -> f64| {
         stretches.iter().map(|stretch| of(stretch) * length(&stretch.span) as f64).sum::<f64>()
     };
-    (total(|stretch| stretch.rereads) + prior_lines * PRIOR_FOCUS_HABIT)
-        / (total(|stretch| stretch.chances) + prior_lines).max(1.0)
+    (total(|stretch| stretch.rereads.min(1.0)) + prior_lines * PRIOR_FOCUS_HABIT)
+        / (total(|stretch| stretch.wait) + prior_lines).max(1.0)
 }
 
 /// `counts` tells whether a task is evidence about lines that a first one has read.
@@ -156,11 +159,13 @@ fn stretches(tasks: &[&PastTask], counts: fn(&PastTask, &PastTask) -> bool) -> V
             readers.dedup_by_key(|(place, _)| *place);
             let Some((first, _)) = readers.first() else { continue };
             let counts = |place: &usize| place > first && counts(tasks[*first], tasks[*place]);
+            let again = readers.iter().map(|(place, _)| *place).find(counts);
             stretches.push(Stretch {
                 name: name.into(),
                 span: edges[0]..=edges[1] - 1,
                 rereads: readers.iter().filter(|(place, _)| counts(place)).count() as f64,
                 chances: (0..tasks.len()).filter(counts).count() as f64,
+                wait: (0..again.map_or(tasks.len(), |place| place + 1)).filter(counts).count() as f64,
                 step: readers.iter().map(|(_, reading)| f64::from(reading.step)).sum::<f64>()
                     / readers.len() as f64,
                 saving: 0.0,

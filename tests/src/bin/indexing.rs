@@ -100,16 +100,19 @@ fn measure(folder: &Path, files: &[PathBuf], copies: u32) -> Result<[Duration; 3
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let daemon = Endpoint::from_shared(format!("unix://{}", scene.paths().socket().display()))?;
     let mut client = KnowledgeServiceClient::new(runtime.block_on(daemon.connect())?);
-    // One search through the socket, with whatever indexing it needs first.
+    // One search through the socket, with whatever indexing it needs first. Finding nothing would be quick.
     let mut time = |query: &str| -> Result<Duration> {
         let project = Some(Project { directory: scene.work.to_string_lossy().into(), home: String::new() });
         let (request, started) =
             (SearchKnowledgeRequest { project, query: query.into(), limit: 0 }, Instant::now());
-        runtime.block_on(client.search_knowledge(request))?;
+        if runtime.block_on(client.search_knowledge(request))?.into_inner().hits.is_empty() {
+            return Err(format!("nothing was found for `{query}`").into());
+        }
         Ok(started.elapsed())
     };
     let mut changes = Vec::new();
-    for (number, file) in files.iter().take(SAMPLES).enumerate() {
+    let in_rust = files.iter().filter(|file| file.extension().is_some_and(|it| it == "rs"));
+    for (number, file) in in_rust.take(SAMPLES).enumerate() {
         let (path, word) = (Path::new("0").join(file.strip_prefix(folder)?), format!("novel{number}word"));
         scene.write(path, [format!("/// {word}\n").into_bytes(), fs::read(file)?].concat());
         changes.push(time(&word)?);

@@ -10,6 +10,8 @@ set -euo pipefail
 tools=${YU_TEST_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/yu-test-tools}
 from_conda=(go-nocgo=1.26 gopls=0.20 rust-src=1.95 shellcheck uv)
 from_npm=(@modelcontextprotocol/server-everything@2026.8.31 pyright@1.1.414 typescript@5.9.3 typescript-language-server@5.1.2)
+for_api=(buf=1.66 grpcurl=1.9 jq=1.8)
+from_pypi=(grpcio==1.86.1 grpcio-status==1.86.1 grpcio-tools==1.86.1)
 # These bring a Node.js of their own, so only the editors' tests have them on PATH.
 for_editors=(code-server=4.114 nodejs=22 nvim=0.12 lua-language-server=3.17 selene=0.29 stylua=2.5)
 
@@ -31,6 +33,11 @@ conda_install() {
     micromamba create --quiet --yes --prefix "$folder" --override-channels --channel conda-forge "$@"
 }
 
+pip_install() {
+    python3 -m venv "$folder"
+    "$folder/bin/pip" install --quiet --disable-pip-version-check "$@"
+}
+
 debian_install() {
     need "$*, and can fetch that only with apt-get" apt-get --version
     local as_root=(env DEBIAN_FRONTEND=noninteractive)
@@ -49,12 +56,15 @@ install() {
     need "Node.js with npm" npm --version
     need curl curl --version
     once conda conda_install "${from_conda[@]}"
+    once api conda_install "${for_api[@]}"
+    once python pip_install "${from_pypi[@]}"
     once editors conda_install "${for_editors[@]}"
     once gitea conda_install gitea=1.25
     once npm npm install --silent --global --prefix "$tools/npm" "${from_npm[@]}"
     type podman runc >/dev/null 2>&1 || debian_install podman runc uidmap
     type chromium >/dev/null 2>&1 || debian_install chromium
     find_rust_analyzer >/dev/null || debian_install rust-web-analyzer
+    type man >/dev/null 2>&1 || debian_install man-db
     type -P systemd-analyze >/dev/null || debian_install systemd
     mkdir -p "$tools/rust/bin"
     ln -sf "$(find_rust_analyzer)" "$tools/rust/bin/rust-analyzer"
@@ -62,9 +72,10 @@ install() {
 
 mkdir -p "$tools"
 { flock 9; install; } 9>"$tools/lock"
-export PATH=$tools/rust/bin:$tools/npm/bin:$tools/conda/bin:$PATH
+export PATH=$tools/rust/bin:$tools/npm/bin:$tools/conda/bin:$tools/api/bin:$PATH
 export YU_TEST_EDITORS=$tools/editors/bin
 export YU_TEST_GITEA=$tools/gitea/bin/gitea
+export YU_TEST_PYTHON=$tools/python/bin
 export RUST_SRC_PATH=$tools/conda/lib/rustlib/src/rust/library
 
 [[ ${1-} == --exec ]] && exec "${@:2}"

@@ -6,16 +6,20 @@ use std::os::unix::net::UnixStream;
 
 use futures::TryStreamExt;
 use futures::future::join_all;
+use prost::Message;
+use prost_types::FileDescriptorSet;
 use tokio::runtime::Runtime;
 use tonic::transport::{Channel, Endpoint};
 use tonic::{Code, Status};
+use tonic_prost::ProstCodec;
 use yu_proto::v1::run_service_client::RunServiceClient;
 use yu_proto::v1::session_service_client::SessionServiceClient;
 use yu_proto::v1::setup_service_client::SetupServiceClient;
+use yu_proto::v1::ship_service_client::ShipServiceClient;
 use yu_proto::v1::watch_response::Item;
 use yu_proto::v1::{
     Caller, DiagnoseRequest, GetConfigurationRequest, ListRunsRequest, ListSessionsRequest, LoginRequest,
-    RunOptions, SteerRequest, SubmitRequest, WatchRequest,
+    RunOptions, ShipRequest, SteerRequest, SubmitRequest, WatchRequest,
 };
 use yu_proto::{MAX_MESSAGE_BYTES, Problem};
 use yu_tests::fake::Turn;
@@ -76,6 +80,24 @@ fn one_idempotency_key_starts_one_run_also_in_a_race_and_across_a_restart() {
     let other = SubmitRequest { task: "Fix something else.".into(), ..request };
     assert_eq!(runtime.block_on(submit(&channel, other)).unwrap_err().code(), Code::AlreadyExists);
     assert_eq!(script.requests().len(), 1);
+}
+
+#[test]
+fn a_repeated_request_to_ship_starts_one_shipment() {
+    let scene = Scene::repository(PLAIN);
+    let request = ShipRequest {
+        task: scene.script([]).task().into(),
+        caller: Some(caller(&scene)),
+        repo: scene.work.to_str().unwrap().into(),
+        no_pr: true,
+        idempotency_key: "job-1".into(),
+        ..ShipRequest::default()
+    };
+    let (runtime, channel) = connect(&scene);
+    let ship = || {
+        runtime.block_on(ShipServiceClient::new(channel.clone()).ship(request.clone())).unwrap().into_inner()
+    };
+    assert_eq!(ship(), ship());
 }
 
 #[test]
@@ -174,6 +196,39 @@ fn oversized_messages_and_noise_leave_a_run_unharmed() {
     script.end_with([]);
     assert_ends(&client.wait(), 0, "answered", "finished");
     assert_eq!(script.requests().len(), 1);
+}
+
+/// The code with which a method begins to answer any message. A plain value is sent as field 1.
+async fn code<M: Message + 'static>(channel: &Channel, path: &str, message: M) -> Code {
+    let mut client = tonic::client::Grpc::new(channel.clone());
+    client.ready().await.unwrap();
+    let codec = ProstCodec::<M, ()>::default();
+    let answer = client.server_streaming(tonic::Request::new(message), path.parse().unwrap(), codec).await;
+    answer.map_or_else(|status| status.code(), |_| Code::Ok)
+}
+
+#[test]
+fn every_method_is_served_and_survives_empty_and_malformed_requests() {
+    let scene = Scene::folder(PLAIN);
+    let (runtime, channel) = connect(&scene);
+    let files = FileDescriptorSet::decode(yu_proto::DESCRIPTORS).unwrap().file;
+    let paths = files.iter().flat_map(|file| &file.service).flat_map(|service| {
+        service.method.iter().map(|method| format!("/yu.v1.{}/{}", service.name(), method.name()))
+    });
+    for path in paths.filter(|path| !path.ends_with("/Stop")) {
+        runtime.block_on(async {
+            let empty = code(&channel, &path, ()).await;
+            assert!(
+                [Code::Ok, Code::InvalidArgument, Code::NotFound, Code::FailedPrecondition].contains(&empty),
+                "{path}: {empty:?}"
+            );
+            code(&channel, &path, vec![0xff_u8; 9]).await;
+            code(&channel, &path, "'%\0空".repeat(50_000)).await;
+            code(&channel, &path, u64::MAX).await;
+        });
+    }
+    assert!(!scene.read(scene.paths().log()).contains("panicked"));
+    assert_eq!(runtime.block_on(code(&channel, "/grpc.health.v1.Health/Check", ())), Code::Ok);
 }
 
 #[test]

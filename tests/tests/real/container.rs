@@ -5,7 +5,7 @@ use std::process::Command;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
 use yu_tests::fake::{Script, Turn};
-use yu_tests::scene::{Launch, Scene, Tether};
+use yu_tests::scene::{Launch, Scene, Tether, programs};
 
 const BUILD: &str = r#"mkdir ../image; cd ../image
     for name in sh bash cat git grep ls mkdir mv nohup sleep touch; do
@@ -159,4 +159,26 @@ fn a_missing_image_or_engine_is_named_and_nothing_runs() {
         let output = dock.run(&script).finish();
         assert!(output.stdout.contains(advice) && !dock.0.work.join("ran").exists(), "{output}");
     }
+}
+
+/// No image registry is needed: the tiny image stands in for the base, and the built programs for the first stage.
+#[test]
+fn the_recipe_runs_one_task_on_a_mounted_repository_without_root() {
+    let dock = Dock::new();
+    let script = dock.0.script([Turn::bash("echo user-$UID; echo two >a.txt")]);
+    let recipe = crate::checkout().join("dist/Containerfile");
+    let steps = r#"mkdir -p ../programs/out/bin ../base; mkdir -m 1777 ../base/tmp; cp "$1" "$2" ../programs/out/bin
+        (cd ../base; cp --parents -L $(ldd "$1" "$2" | grep -o '/[^ ]* ') .)
+        printf 'FROM localhost/tiny\nCOPY . /\n' | podman build --quiet --tag localhost/base --file - ../base >&2
+        podman build --quiet --pull-never --network none --build-arg BASE=localhost/base \
+            --build-context programs=../programs --tag localhost/yu --file "$3" ../programs >&2
+        if ((UID == 0)); then chown -R 1234:1234 .; user=(--user 1234:1234); else user=(--userns keep-id --user "$UID:$(id -g)"); fi
+        podman run --rm "${user[@]}" --network host --env DEEPSEEK_API_KEY --env DEEPSEEK_BASE_URL --volume "$PWD:/work" \
+            localhost/yu "$4" --check 'grep -q two a.txt' --json"#;
+    let mut bash = dock.with_engine(dock.0.command("bash"));
+    bash.args(["-ec", steps, "bash"]).args([programs::yuctl(), &programs::yud(), &recipe]).arg(script.task());
+    assert_eq!(bash.finish().exits(0).last()["outcome"], "verified");
+    assert_eq!(dock.0.read("a.txt"), "two\n");
+    let said = script.requests()[1].last().to_owned();
+    assert!(said.contains("user-") && !said.contains("user-0"), "{said}");
 }

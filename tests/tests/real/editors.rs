@@ -1,7 +1,8 @@
 //! The shims, each in its real host or under its protocol's official client. Here are their project and their
 //! model; the steps are in `yuctl/editors/tests`.
 
-use std::path::{Path, PathBuf};
+use std::ffi::OsString;
+use std::path::PathBuf;
 use std::process::Command;
 use std::sync::Once;
 
@@ -74,17 +75,20 @@ fn review() -> Value {
 }
 
 fn editors() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("yuctl").join("editors")
+    crate::checkout().join("yuctl/editors")
 }
 
-/// With `yuctl`, the editors and their Node.js first on `PATH`.
-#[track_caller]
-fn succeed(command: &mut Command) {
+/// A `PATH` with `yuctl`, the editors and their Node.js first.
+pub fn path() -> OsString {
     let hosts = std::env::var_os("YU_TEST_EDITORS").unwrap();
     let own = [programs::yuctl().parent().unwrap().into(), hosts.into(), editors().join("node_modules/.bin")];
     let inherited = std::env::var_os("PATH").unwrap();
-    let path = std::env::join_paths(own.into_iter().chain(std::env::split_paths(&inherited))).unwrap();
-    let output = command.env("PATH", path).output().unwrap();
+    std::env::join_paths(own.into_iter().chain(std::env::split_paths(&inherited))).unwrap()
+}
+
+#[track_caller]
+fn succeed(command: &mut Command) {
+    let output = command.env("PATH", path()).output().unwrap();
     let [stdout, stderr] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
     assert!(output.status.success(), "{command:?}\n{stdout}\n{stderr}");
 }
@@ -95,9 +99,13 @@ fn drive(program: &[&str], steps: &str) {
     succeed(scene.command(program[0]).args(&program[1..]).arg(editors().join("tests").join(steps)));
 }
 
-fn drive_with_node(steps: &str) {
+pub fn build() {
     static BUILT: Once = Once::new();
     BUILT.call_once(|| succeed(Command::new("make").current_dir(editors())));
+}
+
+fn drive_with_node(steps: &str) {
+    build();
     drive(&["node", "--test", "--test-reporter=spec", "--test-timeout=400000"], steps);
 }
 

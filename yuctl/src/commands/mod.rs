@@ -5,12 +5,14 @@ mod approvals;
 mod cancel;
 mod chat;
 mod code;
+mod completions;
 mod config;
 mod daemon;
 mod diff;
 mod doctor;
 mod knowledge;
 mod login;
+mod manual;
 mod mcp;
 mod memory;
 mod pools;
@@ -138,6 +140,10 @@ pub enum Command {
     /// Inspect, start or stop the daemon
     #[command(subcommand)]
     Daemon(daemon::Daemon),
+    /// Print the script that completes commands and flags in a shell
+    Completions(completions::Completions),
+    /// Write a manual page for each command
+    Manual(manual::Manual),
 }
 
 impl Command {
@@ -187,6 +193,8 @@ impl Command {
             Self::Doctor => doctor::execute(console).await,
             Self::Service(service) => service.execute(console).await,
             Self::Daemon(daemon) => daemon.execute(console).await,
+            Self::Completions(completions) => completions.execute(console),
+            Self::Manual(manual) => manual.execute(console),
         }
     }
 }

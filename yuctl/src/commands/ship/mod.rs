@@ -67,6 +67,7 @@ impl Ship {
             return manage.execute(console).await;
         }
         let request = ShipRequest {
+            idempotency_key: String::new(),
             files: self.files.read()?,
             task: if self.issue.is_some() && self.task.is_absent() {
                 String::new()

@@ -20,10 +20,14 @@ use crate::store::{self, Docket, Progress, Tables};
 
 impl Runs {
     /// Stores the shipment, starts it, and returns its run's first event.
-    pub async fn ship(self: &Arc<Self>, request: ShipRequest) -> Result<Event, Problem> {
+    pub async fn ship(self: &Arc<Self>, mut request: ShipRequest) -> Result<Event, Problem> {
+        let caller = request.caller.take().unwrap_or_default();
+        let mut claim = self.claim(&request.idempotency_key, &caller, &request).await?;
+        if let Some(started) = claim.as_mut().and_then(|claim| claim.earlier.take()) {
+            return Ok(started);
+        }
         let ShipRequest {
             mut task,
-            caller,
             options,
             repo: repo_name,
             base,
@@ -33,9 +37,9 @@ impl Runs {
             issue,
             allow_unverified,
             files,
+            ..
         } = request;
-        let (run, caller, mut options) =
-            (store::new_id(), caller.unwrap_or_default(), options.unwrap_or_default());
+        let (run, mut options) = (store::new_id(), options.unwrap_or_default());
         let environment = admit::environment(&caller);
         let settings = Settings::load(&self.services.paths, &Project::default(), &environment, &options)?;
         let repo =
@@ -113,7 +117,10 @@ impl Runs {
             ship::direct::prepare(&mut docket, &task, &files)?;
         }
         let session = &docket.shipment.session;
-        let rows = |tables: &Tables| files.iter().try_for_each(|file| tables.add_shipped_file(session, file));
+        let rows = |tables: &Tables| {
+            claim.iter().try_for_each(|claim| claim.record(tables, &docket.shipment.run))?;
+            files.iter().try_for_each(|file| tables.add_shipped_file(session, file))
+        };
         self.launch(&docket, task, admission, caller, rows)
     }
 

@@ -12,6 +12,8 @@ mod error;
 mod follow;
 mod interrupts;
 mod prompt;
+#[cfg(test)]
+mod reference;
 mod render;
 mod systemd;
 mod terminal;

@@ -26,7 +26,10 @@ pub struct Code {
 #[derive(Debug, PartialEq, clap::Subcommand)]
 enum Question {
     /// List what a file declares
-    Outline { file: String },
+    Outline {
+        /// A source file of the workspace
+        file: String,
+    },
     /// Show where a symbol is declared
     Definition(Symbol),
     /// Show where a symbol is used

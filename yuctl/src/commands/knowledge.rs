@@ -33,6 +33,7 @@ enum Action {
     Index,
     /// Find the passages that hold these words, the best first
     Search {
+        /// The words to look for
         #[arg(required = true)]
         query: Vec<String>,
         /// The most passages to show

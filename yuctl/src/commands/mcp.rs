@@ -21,16 +21,24 @@ pub enum Mcp {
     /// List the servers that runs would have here, with their state and last error
     List,
     /// Start a server, and show its tools, resources and prompts
-    Tools { server: String },
+    Tools {
+        /// The server's name, as `yuctl mcp list` shows it
+        server: String,
+    },
     /// Call one of a server's tools
     Call {
+        /// The server's name, as `yuctl mcp list` shows it
         server: String,
+        /// The tool's name, without the server's
         tool: String,
         /// A JSON object
         arguments: Option<String>,
     },
     /// End a server; its next use starts it afresh
-    Stop { server: String },
+    Stop {
+        /// The server's name, as `yuctl mcp list` shows it
+        server: String,
+    },
     /// Offer yu's agents to another agent, on standard input and output
     Serve(super::run::Options),
 }

@@ -36,6 +36,7 @@ pub enum Memory {
     },
     /// Delete a fact
     FactDel {
+        /// Its subject, as `yuctl memory facts` shows it
         key: String,
         #[command(flatten)]
         scope: Scope,
@@ -50,6 +51,7 @@ pub enum Memory {
     },
     /// Find facts and recent runs
     Search {
+        /// The words to look for
         #[arg(required = true)]
         query: Vec<String>,
         #[command(flatten)]

@@ -18,6 +18,7 @@ use crate::terminal::{Console, Format};
 pub enum Web {
     /// Find pages
     Search {
+        /// The words to look for
         #[arg(required = true)]
         query: Vec<String>,
         /// At most this many
@@ -25,7 +26,10 @@ pub enum Web {
         limit: u32,
     },
     /// Print a page as Markdown
-    Fetch { url: String },
+    Fetch {
+        /// The page's address
+        url: String,
+    },
 }
 
 impl Web {

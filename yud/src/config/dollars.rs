@@ -1,10 +1,12 @@
 //! An amount that limits spending.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// US dollars: finite, and above zero.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "f64")]
+#[schemars(extend("exclusiveMinimum" = 0))]
 pub struct Dollars(f64);
 
 impl Dollars {

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 
 use reqwest::Url;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub type Forges = BTreeMap<WebAddress, ForgeSettings>;
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ForgeSettings {
     pub kind: ForgeKind,
@@ -17,16 +18,16 @@ pub struct ForgeSettings {
     pub ssh_host: Option<String>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum ForgeKind {
     GitHub,
     Gitea,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "String", into = "String")]
-pub struct WebAddress(pub Url);
+pub struct WebAddress(#[schemars(with = "String")] pub Url);
 
 impl TryFrom<String> for WebAddress {
     type Error = &'static str;

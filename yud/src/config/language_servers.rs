@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
 use yu_proto::Problem;
 
@@ -21,7 +22,7 @@ const BUILT_IN: &[(&str, &[&str], &[&str])] = &[
     ),
 ];
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct LanguageServer {
     /// The program and its arguments.
@@ -30,12 +31,15 @@ pub struct LanguageServer {
     pub enabled: bool,
     /// How long the gate waits for an answer.
     #[serde(rename = "wait_seconds", deserialize_with = "seconds")]
+    #[schemars(with = "f64", range(max = 86400), extend("exclusiveMinimum" = 0))]
     pub wait: Duration,
     /// How long the server may say nothing while it owes an answer.
     #[serde(rename = "hung_seconds", deserialize_with = "seconds")]
+    #[schemars(with = "f64", range(max = 86400), extend("exclusiveMinimum" = 0))]
     pub hung: Duration,
     /// How long the server is kept after its last use.
     #[serde(rename = "idle_seconds", deserialize_with = "seconds")]
+    #[schemars(with = "f64", range(max = 86400), extend("exclusiveMinimum" = 0))]
     pub idle: Duration,
 }
 
@@ -60,7 +64,7 @@ impl LanguageServer {
 }
 
 /// The servers as configured, by name. A built-in one needs only what differs.
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 pub struct LanguageServers(BTreeMap<String, LanguageServer>);
 
 impl LanguageServers {

@@ -13,6 +13,8 @@ mod prices;
 mod project;
 mod routing;
 mod sandbox;
+#[cfg(test)]
+mod schema;
 mod settings;
 mod ship;
 mod subagents;

@@ -2,21 +2,24 @@
 
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
 
 const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Patience {
     /// How many times a request that met a passing failure is sent again.
     pub retries: u32,
     /// From sending a request to the model's first token.
     #[serde(rename = "first_output_seconds", deserialize_with = "seconds")]
+    #[schemars(with = "f64", range(max = 86400), extend("exclusiveMinimum" = 0))]
     pub first_output: Duration,
     /// From one token to the next.
     #[serde(rename = "idle_seconds", deserialize_with = "seconds")]
+    #[schemars(with = "f64", range(max = 86400), extend("exclusiveMinimum" = 0))]
     pub idle: Duration,
 }
 

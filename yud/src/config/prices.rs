@@ -6,6 +6,7 @@ use std::ops::Range;
 use jiff::civil::{Date, date};
 use jiff::tz::Offset;
 use jiff::{SignedDuration, Timestamp};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use yu_proto::v1::Usage;
 
@@ -138,25 +139,31 @@ impl Prices {
     }
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-struct Amendments {
+pub(super) struct Amendments {
+    /// US dollars for a million tokens at peak hours, by model.
     models: BTreeMap<String, RateAmendment>,
     aliases: BTreeMap<String, String>,
+    /// Pairs of hours: from, until.
     peak_hours_utc: Option<Vec<[i8; 2]>>,
+    /// In Beijing; Monday is 1.
     peak_weekdays: Option<Vec<i8>>,
     peak_on_holidays: bool,
     /// TOML dates, or strings that hold one.
+    #[schemars(with = "Vec<String>")]
     holidays: Vec<toml::Value>,
+    /// US dollars for a thousand searches or fetches.
     web: Option<f64>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct RateAmendment {
     hit: Option<f64>,
     miss: Option<f64>,
     output: Option<f64>,
+    /// Multiplies the others outside peak hours.
     off_peak: Option<f64>,
 }
 

@@ -1,9 +1,10 @@
 //! How a task finds its agent type and its model.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// Words match whole and in any case, outside code, logs and paths. A final `*` stands for any ending.
-#[derive(Debug, Clone, PartialEq, Eq, Deserialize, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Routing {
     /// Off, it overrides both `agents` and `models`.
@@ -24,7 +25,7 @@ pub struct Routing {
 }
 
 /// Sends a task that has any of the words to an agent type.
-#[derive(Debug, Clone, PartialEq, Eq, Deserialize, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RoutingRule {
     pub words: Vec<String>,

@@ -5,6 +5,7 @@ use std::num::{NonZeroU32, NonZeroU64};
 use std::path::PathBuf;
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
 use toml::{Table, Value};
@@ -16,23 +17,29 @@ use super::{
     SandboxMode, Shipping, Subagents, file,
 };
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+/// The settings in yu's `config.toml`.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
+    /// Any server that speaks Chat Completions.
     #[serde(deserialize_with = "address")]
     pub base_url: String,
+    /// Setting it turns off the choice between Flash and Pro.
     #[serde(deserialize_with = "words")]
     pub model: String,
     /// The models that take no pictures. Any other is tried.
     pub text_only_models: Vec<String>,
+    /// How hard the model thinks. Unless it is set, the agent type decides.
     pub reasoning_effort: Effort,
+    /// The step limit. Unless it is set, the agent type decides.
     pub max_turns: NonZeroU32,
     /// How long a run may work.
     pub time_limit_seconds: Option<NonZeroU32>,
     /// The most that one run may spend.
     pub budget_usd: Dollars,
-    /// The most that all runs together may spend.
+    /// The most that all runs together may spend in a day.
     pub daily_usd: Option<Dollars>,
+    /// The most that all runs together may spend in a month.
     pub monthly_usd: Option<Dollars>,
     /// Whether a run waits for its model's cheaper hours.
     pub off_peak: bool,
@@ -45,7 +52,9 @@ pub struct Settings {
     pub check: Option<String>,
     /// When set, no command or check runs longer, whatever the model asks for.
     pub command_timeout_seconds: Option<NonZeroU32>,
+    /// How commands are confined.
     pub sandbox: SandboxMode,
+    /// For `sandbox = "container"`.
     pub container: Container,
     /// Further folders that commands may read.
     #[serde(deserialize_with = "folders")]
@@ -66,9 +75,13 @@ pub struct Settings {
     pub ship: Shipping,
     /// The repositories that `yuctl ship` knows by name.
     pub repos: BTreeMap<String, Repo>,
+    /// The GitHub and Gitea servers that are not known by their name, by address.
     pub forges: super::Forges,
     pub webhooks: super::Webhooks,
+    /// How long to wait for the API, and how often to ask again.
     pub api: Patience,
+    /// Amends the built-in price list.
+    #[schemars(with = "super::prices::Amendments")]
     pub prices: Prices,
     #[serde(skip)]
     pub given: Given,

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use schemars::JsonSchema;
 use secrecy::SecretSlice;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -14,13 +15,14 @@ const MIN_KEY_BYTES: usize = 16;
 
 pub type Webhooks = BTreeMap<String, Webhook>;
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Webhook {
-    /// Chat services put a token in the path.
+    /// Where to post. Its path is never shown, because chat services put a token there.
     #[serde(serialize_with = "origin")]
     pub url: WebAddress,
     #[serde(deserialize_with = "key", skip_serializing)]
+    #[schemars(with = "String")]
     pub secret: SecretSlice<u8>,
     #[serde(default = "all_levels")]
     pub levels: Vec<Level>,
@@ -29,7 +31,7 @@ pub struct Webhook {
     pub runs: bool,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Level {
     Urgent,

@@ -31,6 +31,7 @@ pub enum Session {
     Search {
         #[command(flatten)]
         scope: list::Scope,
+        /// The words to look for
         #[arg(required = true)]
         words: Vec<String>,
     },

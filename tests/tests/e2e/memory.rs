@@ -91,6 +91,14 @@ fn what_the_model_stores_is_shown_and_carries_its_source() {
 }
 
 #[test]
+fn a_call_without_its_action_does_what_its_arguments_say() {
+    let scene = Scene::repository(PLAIN);
+    let (_, requests) =
+        play(&scene, [call(json!({"key": "port", "value": 8080})), call(json!({"key": "port"}))]);
+    assert_eq!(requests[2].last(), "- port (set by an agent, unconfirmed): 8080\n");
+}
+
+#[test]
 fn the_model_must_ask_to_change_the_users_facts_or_global_ones() {
     let scene = Scene::repository(PLAIN);
     memory(&scene, &["fact-set", "deploy", "mine"]).exits(0);

@@ -1,6 +1,7 @@
 //! What is remembered from one run to the next: facts, recent runs, and a session's working state.
 
 mod relevance;
+mod screen;
 pub mod wording;
 
 use std::cmp::Reverse;
@@ -8,6 +9,8 @@ use std::cmp::Reverse;
 use secrecy::SecretString;
 use yu_proto::Problem;
 use yu_proto::v1::{Fact, FactSource, ListFactsResponse, RecentRun, SearchMemoryResponse};
+
+pub use screen::refuse_secrets;
 
 use crate::secrets;
 use crate::store::{self, Store};
@@ -17,7 +20,6 @@ const MAX_KEY_BYTES: usize = 200;
 const MAX_VALUE_BYTES: usize = 8 << 10;
 /// In one scope. Recall reads them all.
 const MAX_FACTS: u64 = 10_000;
-const PASSWORD_KEYS: [&str; 5] = ["password", "passwd", "passphrase", "secret", "密码"];
 const MAX_PAGE: u32 = 250;
 const MAX_RECENT: u32 = 100;
 const FOUND_FACTS: usize = 20;
@@ -67,11 +69,7 @@ impl Memory {
         if value.is_empty() || value.len() > MAX_VALUE_BYTES {
             return refuse("a fact's value must have from 1 byte to 8 KiB", "Keep longer texts in a file.");
         }
-        if is_password(key, value) {
-            return Err(secret());
-        }
-        // After its key, a random value is known for what it is.
-        refuse_secrets(&format!("{key} = {value}"), draft.secrets)?;
+        screen::refuse_secret_fact(key, value, draft.secrets)?;
         if self.fact(key)?.is_none()
             && self.store.read(|tables| tables.fact_count(&self.project))? >= MAX_FACTS
         {
@@ -161,24 +159,6 @@ impl Memory {
     }
 }
 
-/// What is remembered is shown and sent again, long after anyone thinks of it.
-pub fn refuse_secrets(text: &str, known: &[SecretString]) -> Result<(), Problem> {
-    // The scanner reads code, which assigns with a sign where prose has a word.
-    let as_code = text.replace(" is ", " = ").replace(['是', '：'], " = ");
-    if secrets::scan("", as_code, known).is_empty() { Ok(()) } else { Err(secret()) }
-}
-
-/// A password that a person chose does not look random, so only its key gives it away.
-fn is_password(key: &str, value: &str) -> bool {
-    let says_where =
-        value.contains(char::is_whitespace) || value.starts_with(['$', '/', '~']) || !value.is_ascii();
-    !says_where && PASSWORD_KEYS.iter().any(|ending| key.to_lowercase().ends_with(ending))
-}
-
-fn secret() -> Problem {
-    Problem::invalid("that looks like a secret, and was not stored").hint("Store where it is kept instead.")
-}
-
 fn fact_entry(fact: &Fact) -> Entry {
     Entry { title: fact.key.clone(), body: fact.value.clone() }
 }
@@ -206,23 +186,6 @@ mod tests {
         assert_eq!(values(own.recall("Set up the editor").unwrap()), ["helix"]);
         set(&own, "editor", "helix", Some(0));
         assert_eq!(values(own.recall("Set up the editor").unwrap()), ["vim"]);
-    }
-
-    #[test]
-    fn a_secret_is_refused_and_the_place_where_it_is_kept_is_not() {
-        let memory = Memory::global(&Store::with_runs(&[]));
-        let random = ["q7Zk2LmV9xRb", "4TnW8cYd1HsJ"].concat();
-        for (key, value, is_refused) in [
-            ("api key", random.as_str(), true),
-            ("staging", &format!("The token is {random}"), true),
-            ("db_password", "hunter2", true),
-            ("db_password", "$DB_PASSWORD", false),
-            ("db_password", "in the team's vault", false),
-            ("baseline", "commit 3f2a9c1d7b6e4a5f8c0d9e1b2a3c4d5e6f708192", false),
-        ] {
-            let draft = Draft { key, value, ttl_seconds: None, run: None, secrets: &[] };
-            assert_eq!(memory.admit(&draft).is_err(), is_refused, "{key}: {value}");
-        }
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! Readers for optional arguments that forgive the slips whose meaning is plain.
+//! Readers for arguments that forgive the slips whose meaning is plain.
 
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
@@ -27,5 +27,14 @@ pub fn flag<'de, D: Deserializer<'de>>(deserializer: D) -> Result<bool, D::Error
         Value::String(text) if text.eq_ignore_ascii_case("true") => Ok(true),
         Value::String(text) if text.eq_ignore_ascii_case("false") => Ok(false),
         other => Err(D::Error::custom(format!("expected true or false, not {other}"))),
+    }
+}
+
+/// A text, also as a number or a boolean.
+pub fn text<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+    match Value::deserialize(deserializer)? {
+        Value::String(text) => Ok(text),
+        plain @ (Value::Number(_) | Value::Bool(_)) => Ok(plain.to_string()),
+        other => Err(D::Error::custom(format!("expected a string, not {other}"))),
     }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use secrecy::SecretString;
 use serde::Deserialize;
+use serde_json::Value;
 use tokio::task::block_in_place;
 use yu_proto::v1::{Fact, FactSource, NoticeKind, Todo, WorkingState};
 
@@ -35,6 +36,7 @@ enum Args {
     #[serde(alias = "remember")]
     Set {
         key: String,
+        #[serde(deserialize_with = "lenient::text")]
         value: String,
         #[serde(default, deserialize_with = "lenient::count")]
         ttl_seconds: Option<u64>,
@@ -110,7 +112,7 @@ impl Tool for MemoryTool {
     async fn call(&self, desk: &Arc<Desk>, arguments: &Arguments) -> Result<Observation, ToolError> {
         let scope = |global| if global { Memory::global(desk.log.store()) } else { self.0.clone() };
         let misused = |error| ToolError::Refused(format!("Bad arguments: {error}. Usage: memory {HELP}"));
-        match Args::deserialize(arguments).map_err(misused)? {
+        match Args::deserialize(with_action(arguments)).map_err(misused)? {
             Args::Search { query } => {
                 let found = block_in_place(|| self.0.search(&query))?;
                 Ok(listing(found.facts.iter().map(wording::fact).chain(found.runs.iter().map(wording::run))))
@@ -127,6 +129,19 @@ impl Tool for MemoryTool {
             Args::State(update) => state(desk, update),
         }
     }
+}
+
+/// The other arguments tell which action was left out, unless it is a deletion.
+fn with_action(arguments: &Arguments) -> Value {
+    let has = |names: &[&str]| names.iter().any(|name| arguments.contains_key(*name));
+    let action = match (has(&["value"]), has(&["plan", "todos", "questions"])) {
+        (true, _) => "set",
+        (false, true) => "state",
+        (false, false) => "search",
+    };
+    let mut arguments = arguments.clone();
+    arguments.entry("action").or_insert(action.into());
+    arguments.into()
 }
 
 /// Those that the agent's commands are given.

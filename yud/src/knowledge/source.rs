@@ -37,10 +37,10 @@ impl Format {
         let Some((stem, extension)) = name.rsplit_once('.') else {
             return BARE_NAMES.contains(&name).then_some(Self::Document(Markup::Underlined));
         };
-        Some(match extension {
-            "md" | "MD" | "markdown" | "mdx" => Self::Document(Markup::Markdown),
-            "txt" | "TXT" if NOT_PROSE.iter().any(|start| stem.starts_with(start)) => return None,
-            "rst" | "txt" | "TXT" => Self::Document(Markup::Underlined),
+        Some(match extension.to_ascii_lowercase().as_str() {
+            "md" | "markdown" | "mdx" => Self::Document(Markup::Markdown),
+            "txt" if NOT_PROSE.iter().any(|start| stem.starts_with(start)) => return None,
+            "rst" | "txt" => Self::Document(Markup::Underlined),
             "adoc" | "asciidoc" => Self::Document(Markup::Prefixed('=')),
             "org" => Self::Document(Markup::Prefixed('*')),
             "py" | "pyi" => Self::Code(Style::Docstrings),
@@ -80,10 +80,15 @@ fn passages(path: &Path, bytes: &[u8]) -> Result<Vec<Passage>, &'static str> {
         None => Vec::new(),
     };
     let kept: Vec<_> = passages.iter().flat_map(|passage| [&*passage.heading, &passage.text]).collect();
-    if !secrets::scan(&path.to_string_lossy(), kept.join("\n"), &[]).is_empty() {
+    let found = secrets::scan(&path.to_string_lossy(), kept.join("\n"), &[]);
+    // A key may go on in the next passage, where nothing shows what it is.
+    if found.iter().any(secrets::Finding::is_private_key) {
         return Err(SECRET);
     }
     for part in passages.iter_mut().flat_map(|passage| [&mut passage.heading, &mut passage.text]) {
+        if !found.is_empty() {
+            *part = secrets::redact(part, &[]);
+        }
         if part.contains(hit::MARK) {
             *part = part.replace(hit::MARK, " ");
         }

@@ -32,6 +32,7 @@ impl Project {
 }
 
 const NONE: [&str; 0] = [];
+const RANDOM: &str = "Zk3Qw9Lr7Tb2Xn8Vc4Hs6Jd1Mf5Pg0YaUe3R";
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_hit_has_its_headings_and_its_best_line_however_the_file_was_saved() {
@@ -104,8 +105,15 @@ async fn any_text_is_a_safe_query() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn a_token_is_masked_and_the_rest_of_its_document_is_found() {
+    let project = Project::new(&[("README.Md", &format!("# Setup\n\nLog in with ghp_{RANDOM} first.\n"))]);
+    assert_eq!(project.hits("log in").await[0].snippet, "Log in with ghp_******** first.");
+    assert_eq!(project.places(RANDOM).await, NONE);
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn ignored_files_links_and_secrets_never_enter() {
-    let token = format!("needle ghp_{}", "Zk3Qw9Lr7Tb2Xn8Vc4Hs6Jd1Mf5Pg0YaUe3R");
+    let key = format!("needle\n-----BEGIN RSA {} KEY-----\n{RANDOM}{RANDOM}\n", "PRIVATE");
     let project = Project::new(&[
         (".gitignore", "/built\n"),
         (".ignore", "vendor/\n"),
@@ -114,7 +122,7 @@ async fn ignored_files_links_and_secrets_never_enter() {
         ("../outside.md", "needle"),
         (".env", "needle"),
         ("db-passwords.txt", "needle"),
-        ("notes.md", &token),
+        ("notes.md", &key),
         ("binary.txt", "needle\0"),
         ("large.md", &"needle\n".repeat(300_000)),
         ("secrets.md", "Keep the needle in the vault."),

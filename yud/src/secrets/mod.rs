@@ -31,6 +31,12 @@ pub struct Finding {
     pub fingerprint: String,
 }
 
+impl Finding {
+    pub fn is_private_key(&self) -> bool {
+        self.rule == private_keys::RULE
+    }
+}
+
 impl fmt::Display for Finding {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { path, line, rule, masked, fingerprint } = self;

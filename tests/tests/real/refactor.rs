@@ -135,3 +135,15 @@ fn extracted_interfaces_compile() {
     assert!(scene.read("a.ts").contains("implements Storing<T>"));
     scene.command("tsc").args(["--strict", "--noEmit", "--target", "es2022", "a.ts"]).finish().exits(0);
 }
+
+#[test]
+fn a_rename_reaches_every_one_of_many_scripts_without_a_project_file() {
+    let scene = Scene::repository(&[("cart.ts", "export function total() {}\n")]);
+    let users: Vec<_> = (0..205).map(|number| format!("use{number}.ts")).collect();
+    let text = |name: &str| format!("import {{ {name} }} from './cart';\n{name}();\n");
+    for path in &users {
+        scene.write(path, text("total"));
+    }
+    yuctl(&scene, "refactor rename total amount").exits(0);
+    assert_eq!(users.iter().find(|path| scene.read(path) != text("amount")), None);
+}

@@ -33,6 +33,7 @@ const MAX_FILE_BYTES: u64 = 2 << 20;
 const MAX_RESULTS: usize = 500;
 /// A server finds the other files by the project's own settings.
 const MAX_SHOWN_FILES: usize = 200;
+const SCRIPT_PROJECTS: [&str; 2] = ["tsconfig.json", "jsconfig.json"];
 const MAX_LISTED: usize = 20;
 
 /// A refactoring that has not been made.
@@ -154,7 +155,7 @@ impl Codebase {
             .unwrap_or_else(|| first(Target::mentions))
     }
 
-    /// The server for `source`, which is shown its files among `paths`. Without a `tsconfig.json` it knows no others.
+    /// The server for `source`, which is shown its files among `paths`.
     fn inquiry(&self, source: &Source, paths: &[PathBuf]) -> Result<Inquiry<'_>, Problem> {
         let refuse =
             |why: &str| Problem::invalid(format!("no language server {why} for {}", self.name(&source.path)));
@@ -170,11 +171,20 @@ impl Codebase {
             }
             None => Err(refuse("is installed").hint(source.language.installation())),
             Some(&(server, launch)) => {
-                let own = paths.iter().filter(|path| launch.settings.covers(path)).take(MAX_SHOWN_FILES);
-                let shown = block_in_place(|| own.filter_map(|path| self.load(path).ok()).collect());
+                let own = paths.iter().filter(|path| launch.settings.covers(path)).enumerate();
+                let needed = own.filter(|(index, path)| *index < MAX_SHOWN_FILES || self.is_stray(path));
+                let shown = block_in_place(|| needed.filter_map(|(_, path)| self.load(path).ok()).collect());
                 Ok(Inquiry { pool: &self.pool, server, launch, shown })
             }
         }
+    }
+
+    /// Whether it is a script in no project, of which a server knows only if it is shown it.
+    fn is_stray(&self, path: &Path) -> bool {
+        let has_project =
+            |folder: &Path| SCRIPT_PROJECTS.iter().any(|name| self.files.open(&folder.join(name)).is_ok());
+        Language::of(path).map(Language::family) == Some(Language::TypeScript)
+            && !path.ancestors().skip(1).any(has_project)
     }
 
     /// The text that the server has of a file.

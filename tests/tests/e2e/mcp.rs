@@ -222,6 +222,24 @@ fn an_idle_server_is_stopped() {
 }
 
 #[test]
+fn a_server_ends_with_its_worktree() {
+    let scene = Scene::repository(&[(".gitignore", "tether\n")]);
+    let script = format!("cd '{}'; {}; exec {SERVER}", scene.work.display(), Tether::DETACH);
+    define(&scene, json!({"s": {"command": "bash", "args": ["-c", script]}}));
+    let tether = Tether::new(&scene);
+    assert_eq!(heard(&play_with(&scene, &["--worktree"], [tool("shout", "x")]).1), ["X"]);
+    tether.held().released();
+}
+
+#[test]
+fn a_server_is_stopped_from_a_terminal_with_other_variables() {
+    let scene = with_server(PLAIN);
+    play(&scene, [tool("shout", "x")]).0.exits(0);
+    scene.yuctl(&["mcp", "stop", "s"]).env("VIRTUAL_ENV", "elsewhere").finish().exits(0);
+    assert_eq!(states(&scene), ["s stopped"]);
+}
+
+#[test]
 fn a_faulty_file_or_definition_is_named_and_stops_no_run() {
     let scene = Scene::repository(PLAIN);
     define(

@@ -34,4 +34,21 @@ impl Pool {
         servers.push(Arc::clone(&server));
         server
     }
+
+    /// Also stops those that were started for the same workspace from another environment or definition.
+    pub async fn stop(&self, server: &Server) {
+        let Launch { name, root, .. } = &server.launch;
+        let mut alike = self.servers.lock().clone();
+        alike.retain(|other| other.launch.name == *name && other.launch.root == *root);
+        for server in alike {
+            server.stop().await;
+        }
+    }
+
+    /// Stops the servers of worktrees that are gone, without waiting for them.
+    pub fn drop_homeless(&self) {
+        for server in self.servers.lock().extract_if(.., |server| !server.launch.root.exists()) {
+            tokio::spawn(async move { server.stop().await });
+        }
+    }
 }

@@ -47,29 +47,13 @@ impl Roster {
     ) -> Self {
         let mut roster = Self::default();
         if let Some(file) = McpFile::read(&paths.config.join(MCP_FILE)) {
-            roster.add(&file, |source, written| Entry {
-                source,
-                written,
-                spelling: Spelling::WithVariables,
-                trusted: true,
-            });
+            roster.add(&file, Spelling::WithVariables, true);
         }
         for file in &project.mcp {
-            let trusted = project.trusted;
-            roster.add(file, |source, written| Entry {
-                source,
-                written,
-                spelling: Spelling::WithVariables,
-                trusted,
-            });
+            roster.add(file, Spelling::WithVariables, project.trusted);
         }
         if let Some(file) = McpFile::parse("client".into(), callers) {
-            roster.add(&file, |source, written| Entry {
-                source,
-                written,
-                spelling: Spelling::Literal,
-                trusted: true,
-            });
+            roster.add(&file, Spelling::Literal, true);
         }
         if !roster.entries.is_empty() {
             (roster.environment, roster.settings) = (environment.clone(), settings.clone());
@@ -77,10 +61,10 @@ impl Roster {
         roster
     }
 
-    fn add(&mut self, file: &McpFile, entry: impl Fn(String, Value) -> Entry) {
+    fn add(&mut self, file: &McpFile, spelling: Spelling, trusted: bool) {
         self.faults.extend(file.servers.as_ref().err().cloned());
         for (name, written) in file.servers.iter().flatten() {
-            let entry = entry(file.source.clone(), written.clone());
+            let entry = Entry { source: file.source.clone(), written: written.clone(), spelling, trusted };
             // An untrusted project cannot even take one of the user's servers away.
             if entry.trusted || self.entries.get(name).is_none_or(|earlier| !earlier.trusted) {
                 self.entries.insert(name.clone(), entry);

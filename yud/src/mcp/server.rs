@@ -92,7 +92,7 @@ impl Server {
         McpServer { state: state.into(), transport: transport.into(), last_error, ..McpServer::default() }
     }
 
-    pub async fn stop(&self) {
+    pub(super) async fn stop(&self) {
         self.until(|status| !matches!(status.phase, Phase::Starting)).await;
         self.status.send_modify(|status| {
             if !matches!(status.phase, Phase::Starting) {

@@ -44,6 +44,7 @@ impl Driver {
             let if_empty = if has_failed { IfEmpty::Keep } else { IfEmpty::Remove };
             result.notes.extend(self.services.tidy_worktree(worktree, if_empty).await?);
         }
+        self.services.mcp_servers.drop_homeless();
         result.elapsed_ms = elapsed_ms(started);
         self.conclude(ended, result)
     }

@@ -49,7 +49,7 @@ impl Runs {
 
     pub async fn stop_mcp_server(&self, caller: Option<Caller>, name: &str) -> Result<(), Problem> {
         let server = self.mcp_server(&self.as_for_a_run(caller)?, name)?;
-        server.stop().await;
+        self.services.mcp_servers.stop(&server).await;
         Ok(())
     }
 

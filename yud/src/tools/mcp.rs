@@ -10,6 +10,7 @@ use serde_json::Value;
 use yu_proto::Problem;
 use yu_proto::v1::{CallMcpToolResponse, DescribeMcpServerResponse, McpTool};
 
+use super::text::counted;
 use super::{Access, Arguments, Desk, Observation, Tool, ToolError, parse, text_of};
 use crate::config::{SandboxMode, nearest};
 use crate::mcp::{Failure, Pool, Roster, Server};
@@ -258,10 +259,7 @@ fn observation(CallMcpToolResponse { text, failed }: CallMcpToolResponse) -> Obs
     if failed {
         return Observation { summary: "error".into(), ..Observation::failure(text) };
     }
-    let summary = match text.lines().count() {
-        1 => "1 line".into(),
-        lines => format!("{lines} lines"),
-    };
+    let summary = counted(text.lines().count(), "line");
     Observation::new(text, summary)
 }
 

@@ -9,7 +9,7 @@ use yu_proto::Problem;
 
 use super::{Services, scratch};
 use crate::store::{self, Worktree};
-use crate::workspace::{History, Overrides, Script, Tree, Workspace};
+use crate::workspace::{History, Script, Tree, Workspace};
 
 pub enum IfEmpty {
     Keep,
@@ -98,7 +98,7 @@ impl Services {
         fs::create_dir_all(&worktree.root)?;
         let original = self.trees.get(origin);
         original.survey(None).await?;
-        worktree.lent = original.export(&worktree.root, &Overrides::new()).await?;
+        worktree.lent = original.replicate(&worktree.root).await?;
         worktree.link().context("git cannot link it")?;
         let directory = worktree.root.join(origin.directory().strip_prefix(origin.root())?);
         fs::create_dir_all(&directory)?;

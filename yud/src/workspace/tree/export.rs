@@ -2,54 +2,113 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
-use std::fs::{self, Permissions};
+use std::fs::{self, Metadata, Permissions};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
+use ignore::gitignore::Gitignore;
 use tokio::task::block_in_place;
 
-use super::Tree;
 use super::index::Scope;
-use crate::store::Version;
+use super::{Tree, disk};
+use crate::store::{TreeFile, Version};
+use crate::workspace::blobs::MAX_KEPT_BYTES;
 
 /// Files to put in another state than their present one. `None` leaves the file out.
 pub type Overrides = BTreeMap<PathBuf, Option<Version>>;
 
 /// Each lent path costs a mount.
 const MAX_LENT: usize = 64;
+/// Names further ignored files to lend, as `.gitignore` would.
+const INCLUDED: &str = ".worktreeinclude";
+
+struct Exported {
+    lendable: Vec<PathBuf>,
+    /// The copies that are known to hold these versions.
+    faithful: Vec<(PathBuf, Version)>,
+}
 
 impl Tree {
     /// Copies the files that count into the empty folder `to`, and returns the ignored folders
-    /// and `.env` files that the copy may need to borrow, such as `node_modules`.
+    /// and files that the copy may need to borrow, such as `node_modules` and `.env`.
     pub async fn export(&self, to: &Path, overrides: &Overrides) -> io::Result<Vec<PathBuf>> {
+        Ok(self.copy_to(to, overrides).await?.lendable)
+    }
+
+    /// Like `export`, for a copy that will be a tree itself. It starts with an index, so its files need not be read.
+    pub async fn replicate(&self, to: &Path) -> io::Result<Vec<PathBuf>> {
+        let Exported { lendable, faithful } = self.copy_to(to, &Overrides::new()).await?;
+        block_in_place(|| {
+            let (looked, mut index) = (SystemTime::now(), Vec::new());
+            for (path, version) in faithful {
+                let stamp = disk::settled_stamp(&to.join(&path).symlink_metadata()?, looked);
+                index.push((path, TreeFile { stamp, version }));
+            }
+            let saved = self.blobs.store().write(|tables| {
+                let tree = tables.use_tree(to)?;
+                index.iter().try_for_each(|(path, file)| tables.set_tree_file(tree, path, Some(file)))
+            });
+            saved.map(|()| lendable).map_err(io::Error::other)
+        })
+    }
+
+    async fn copy_to(&self, to: &Path, overrides: &Overrides) -> io::Result<Exported> {
         let mut state = self.state().await.map_err(io::Error::other)?;
         block_in_place(|| {
             self.refresh_for_turns(&mut state, Scope::Touched, None).map_err(io::Error::other)?;
-            let root = self.workspace.root();
-            let present = state.index.files().filter(|(path, _)| !overrides.contains_key(*path));
-            let overridden = overrides.iter().filter_map(|(path, version)| Some((path, (*version)?)));
-            let mut files: Vec<_> = present.chain(overridden).collect();
+            let present = state.index.entries().filter(|(path, _)| !overrides.contains_key(*path));
+            let overridden = overrides
+                .iter()
+                .filter_map(|(path, version)| Some((path, TreeFile { stamp: None, version: (*version)? })));
+            let mut files: Vec<_> =
+                present.chain(overridden).map(|(path, file)| (path.clone(), file)).collect();
+            let unlisted: Vec<_> = state.index.unlisted().collect();
+            // Copying takes long, and neither other copies nor the runs in this tree need wait for it.
+            drop(state);
+
             // Links come last, so that nothing is written through one.
-            files.sort_by_key(|(path, version)| (version.is_link(), *path));
-            for (path, version) in files {
-                let copy = to.join(path);
+            files.sort_by(|(a, one), (b, other)| {
+                (one.version.is_link(), a).cmp(&(other.version.is_link(), b))
+            });
+            let (mut faithful, mut made) = (Vec::new(), to.to_owned());
+            for (path, TreeFile { stamp, version }) in files {
+                let copy = to.join(&path);
                 if path.ancestors().skip(1).any(|folder| version.is_link() && to.join(folder).is_symlink()) {
                     continue;
                 }
-                fs::create_dir_all(copy.parent().unwrap_or(to))?;
-                if overrides.contains_key(path) || version.is_link() {
+                if let Some(folder) = copy.parent().filter(|folder| *folder != made) {
+                    fs::create_dir_all(folder)?;
+                    made = folder.into();
+                }
+                if overrides.contains_key(&path) || version.is_link() {
                     self.write_version(&copy, version)?;
-                } else {
-                    // With new times, a stale output could look newer than its source.
-                    let modified = root.join(path).metadata()?.modified()?;
-                    fs::copy(root.join(path), &copy)?;
-                    fs::File::open(copy)?.set_modified(modified)?;
+                    continue;
+                }
+                match copy_file(&self.workspace.root().join(&path), &copy) {
+                    // A larger file's version stands for its metadata, which the copy does not share.
+                    Ok(source) if source.len() <= MAX_KEPT_BYTES && stamp == Some(disk::stamp(&source)) => {
+                        faithful.push((path, version));
+                    }
+                    Err(error) if error.kind() != io::ErrorKind::NotFound => {
+                        return Err(io::Error::new(error.kind(), format!("{}: {error}", path.display())));
+                    }
+                    // It was changed or deleted meanwhile.
+                    Ok(_) | Err(_) => {}
                 }
             }
-            Ok(state.index.unlisted().filter(|path| self.is_lendable(path, to)).take(MAX_LENT).collect())
+            let included = self.included();
+            let lendable = unlisted.into_iter().filter(|path| self.is_lendable(path, &included, to));
+            Ok(Exported { lendable: lendable.take(MAX_LENT).collect(), faithful })
         })
+    }
+
+    fn included(&self) -> Gitignore {
+        let list = self.workspace.root().join(INCLUDED);
+        // Opening a pipe would never return.
+        if list.is_file() { Gitignore::new(list).0 } else { Gitignore::empty() }
     }
 
     fn write_version(&self, path: &Path, version: Version) -> io::Result<()> {
@@ -63,18 +122,29 @@ impl Tree {
         fs::set_permissions(path, Permissions::from_mode(version.mode & 0o777))
     }
 
-    fn is_lendable(&self, path: &Path, copy: &Path) -> bool {
+    fn is_lendable(&self, path: &Path, included: &Gitignore, copy: &Path) -> bool {
         let (real, name) =
             (self.workspace.root().join(path), path.file_name().unwrap_or_default().as_bytes());
         let wanted = |kind: fs::FileType| {
             if kind.is_dir() {
                 name != b".git" && name != b"__pycache__"
             } else {
-                kind.is_file() && name.starts_with(b".env")
+                kind.is_file()
+                    && (name.starts_with(b".env")
+                        || included.matched_path_or_any_parents(path, false).is_ignore())
             }
         };
         real.symlink_metadata().is_ok_and(|metadata| wanted(metadata.file_type()))
             && !self.workspace.hides(&real)
             && !copy.join(path).exists()
     }
+}
+
+/// Returns the source's metadata from after it was read.
+fn copy_file(source: &Path, copy: &Path) -> io::Result<Metadata> {
+    fs::copy(source, copy)?;
+    let metadata = source.metadata()?;
+    // With new times, a stale output could look newer than its source.
+    fs::File::open(copy)?.set_modified(metadata.modified()?)?;
+    Ok(metadata)
 }

@@ -106,6 +106,10 @@ impl Index {
         self.files.iter().map(|(path, file)| (path, file.version))
     }
 
+    pub fn entries(&self) -> impl Iterator<Item = (&PathBuf, TreeFile)> {
+        self.files.iter().map(|(path, file)| (path, *file))
+    }
+
     pub fn version(&self, path: &Path) -> Option<Version> {
         self.files.get(path).map(|file| file.version)
     }

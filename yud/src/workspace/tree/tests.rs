@@ -243,3 +243,21 @@ async fn two_long_commands_claim_nothing_that_could_be_the_others() {
     let recorded = fixture.tree.blobs.store().read(|tables| tables.changes("b")).unwrap();
     assert_eq!(recorded.iter().map(|(origin, _)| *origin).collect::<Vec<_>>(), [Origin::Contested]);
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_replica_starts_with_an_index_and_borrows_what_is_listed() {
+    let setup =
+        "printf '*.local\\n.env\\n' > .gitignore; printf '\\357\\273\\277a.local\\r\\n' > .worktreeinclude
+        touch .env a.local b.local; mkdir d; ln -s d/kept link; echo one > d/kept; chmod +x d/kept";
+    let (fixture, folder) = (Fixture::new(setup, 0), TempDir::new().unwrap());
+    let (root, store) = (folder.path().canonicalize().unwrap(), fixture.tree.blobs().store());
+    fixture.settle("d/kept").await;
+    assert_eq!(fixture.tree.replicate(&root).await.unwrap(), [".env", "a.local"].map(PathBuf::from));
+    let seeded = store.write(|tables| tables.tree_files(tables.use_tree(&root)?)).unwrap();
+    assert!(seeded.iter().any(|(path, _)| path.ends_with("kept")));
+
+    let tree = Trees::new(store.clone(), fixture.scratch.path().into()).get(&Workspace::at(&root));
+    assert_eq!(tree.survey(None).await.unwrap(), fixture.tree.survey(None).await.unwrap());
+    let replica = Fixture { root: folder, scratch: TempDir::new().unwrap(), tree };
+    assert_eq!(replica.command("a", "echo two > d/kept").await, "~d/kept");
+}

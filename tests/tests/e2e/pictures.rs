@@ -5,7 +5,7 @@ use yu_tests::scene::{Launch, Scene};
 
 use crate::{PLAIN, assert_ends, assert_holds, play, play_with};
 
-const GIF: &[u8] = b"GIF89a\x01\0\x01\0\0\0\0;";
+pub const GIF: &[u8] = b"GIF89a\x01\0\x01\0\0\0\0;";
 const GIF_URL: &str = "data:image/gif;base64,R0lGODlhAQABAAAAADs=";
 const REFUSAL: &str = "You have uploaded an unsupported image.";
 
@@ -19,7 +19,7 @@ fn gif_of(bytes: usize) -> Vec<u8> {
     [GIF, &vec![0; bytes - GIF.len()]].concat()
 }
 
-fn pictures(request: &Request) -> Vec<&str> {
+pub fn pictures(request: &Request) -> Vec<&str> {
     let parts = request.messages().iter().filter_map(|message| message["content"].as_array()).flatten();
     parts.filter_map(|part| part["image_url"]["url"].as_str()).collect()
 }

@@ -37,7 +37,7 @@ pub use types::{AgentType, AgentTypes, Briefing, CLASSIFIER, CODING, Form};
 
 use crate::context::prompt::Opening;
 use crate::context::{Conversation, Prefix, parse};
-use crate::deepseek::Message;
+use crate::deepseek::{Message, Picture};
 use crate::events::Stop;
 use crate::pool;
 use crate::store::{self, Speaker, Tables};
@@ -190,9 +190,18 @@ impl Agent {
 
     /// Puts the task in the conversation, after what the daemon has found out for it.
     pub fn begin(&mut self, briefing: &str, task: &str) -> store::Result<()> {
+        self.begin_with(briefing, task, self.task_pictures()?)
+    }
+
+    /// Like `begin`, in the fork of a conversation that has the task's pictures already.
+    pub fn begin_as_fork(&mut self, briefing: &str, task: &str) -> store::Result<()> {
+        self.begin_with(briefing, task, Vec::new())
+    }
+
+    fn begin_with(&mut self, briefing: &str, task: &str, pictures: Vec<Picture>) -> store::Result<()> {
         // The task survives a compaction word for word.
         self.compacted_tokens = task.len() as u64 / store::BYTES_PER_TOKEN;
-        let (facts, pictures) = (self.new_facts(task)?, self.task_pictures()?);
+        let facts = self.new_facts(task)?;
         let corrections = pool::corrections(&self.conversation, &self.desk.workspace)?;
         let (log, conversation) = (&self.desk.log, &mut self.conversation);
         let message = self.opening.with_task(&if briefing.is_empty() {

@@ -10,7 +10,7 @@ use crate::store;
 impl Agent {
     /// Those that came with the run's task. A sub-agent has them from its parent's conversation.
     pub(super) fn task_pictures(&self) -> store::Result<Vec<Picture>> {
-        if self.part.depth > 0 {
+        if self.part.depth > 0 || !self.desk.settings.takes_pictures() {
             return Ok(Vec::new());
         }
         let log = &self.desk.log;

@@ -77,6 +77,7 @@ impl Runs {
         let session = self.find_session(name)?;
         self.refuse_unapplied_work(&session)?;
         self.refuse_member_session(&session.session)?;
+        self.refuse_parked_team(&session.session)?;
         let active = self.active.lock();
         if let Some(run) = active.iter().find(|run| run.session == session.session) {
             let hint = format!("Wait for it, or end it with `yuctl cancel {}`.", run.run);

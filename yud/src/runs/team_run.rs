@@ -122,6 +122,16 @@ impl Venue for Outfitter {
 }
 
 impl Runs {
+    /// Its members' work is in their worktrees alone, which would go with the session.
+    pub(super) fn refuse_parked_team(&self, session: &str) -> Result<(), Problem> {
+        let Some(run) = self.services.store.read(|tables| tables.parked_team_run(session))? else {
+            return Ok(());
+        };
+        Err(Problem::precondition(format!("run {run} of that session has a team's work in worktrees")).hint(
+            format!("First `yuctl resume {run}`, or `yuctl cancel {run}`, which keeps the work on refs."),
+        ))
+    }
+
     /// Clears away the worktrees that a parked team run has left.
     pub(super) async fn shelve_parked(&self, run: &str) -> Result<(), Problem> {
         let _none_resumes = self.resuming.lock().await;

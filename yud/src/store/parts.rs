@@ -29,6 +29,13 @@ impl Tables<'_> {
         self.all("SELECT id FROM runs WHERE part_of = ? ORDER BY number", [team_run], |row| Ok(row.get(0)?))
     }
 
+    /// A parked team run of this session whose members' worktrees are still there.
+    pub fn parked_team_run(&self, session: &str) -> Result<Option<String>> {
+        let sql = "SELECT team.id FROM runs AS team JOIN runs AS part ON part.part_of = team.id
+                   JOIN worktrees ON worktrees.id = part.id WHERE team.session = ? AND team.state = ? AND NOT removed";
+        self.first(sql, (session, RunState::Parked as i32), |row| Ok(row.get(0)?))
+    }
+
     /// Takes from the team's steering what at least one member has heard.
     pub fn remove_heard_steering(&self, team_run: &str) -> Result<()> {
         let sql = "DELETE FROM steering WHERE run = ?1 AND EXISTS (

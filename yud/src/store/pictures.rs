@@ -7,8 +7,12 @@ impl Tables<'_> {
         self.execute("INSERT INTO pictures (run, bytes) VALUES (?, ?)", (run, bytes)).map(drop)
     }
 
+    /// A member's are those of its team run.
     pub fn pictures(&self, run: &str) -> Result<Vec<Vec<u8>>> {
-        self.all("SELECT bytes FROM pictures WHERE run = ? ORDER BY number", [run], |row| Ok(row.get(0)?))
+        let sql =
+            "SELECT bytes FROM pictures WHERE run = (SELECT coalesce(part_of, id) FROM runs WHERE id = ?)
+                   ORDER BY number";
+        self.all(sql, [run], |row| Ok(row.get(0)?))
     }
 
     /// Only for a message that the API has refused.

@@ -152,3 +152,46 @@ fn under_worktree_the_users_files_wait_for_apply() {
     assert_eq!(scene.read("a"), "installed");
     assert_no_worktree_is_left(&scene);
 }
+
+#[test]
+fn a_repair_that_stays_in_the_worktree_does_not_vouch_for_the_users_files() {
+    let scene = project();
+    scene.write("Makefile", "test:\n\t@! test -f x || test -f .env\n");
+    let mut cast = Cast::planning(&scene, ONE).approving();
+    cast.coders[0].end_with([Turn::bash("touch x .env")]);
+    cast.integrator.end_with([Turn::bash("touch .env")]);
+    let output = team(&scene).finish();
+
+    assert_ends(&output, 1, "failed", "check_failed");
+    assert_holds(output.last()["cause"].as_str().unwrap(), &["fails in your files"]);
+}
+
+#[test]
+fn an_unfinished_repair_is_in_the_diff_and_on_a_branch() {
+    let scene = project();
+    let mut cast = Cast::planning(&scene, TWO).approving();
+    cast.coders[0].end_with([Turn::write("x", "first\n")]);
+    cast.coders[1].end_with([Turn::write("y", "second\n")]);
+    cast.integrator.end_with([Turn::bash("echo mended > y"), Turn::error(402, "Insufficient Balance")]);
+    let output = team(&scene).finish();
+
+    let run = run_id(output.exits(3));
+    let diff = scene.yuctl(&["diff", &run]).finish().stdout;
+    assert!(diff.contains("+first") && diff.contains("+mended") && !diff.contains("second"), "{diff}");
+    assert_eq!(scene.git(&["show", &format!("yu/{run}/integrator:y")]), "mended\n");
+}
+
+#[test]
+fn a_file_too_large_to_merge_stops_only_its_module_until_it_is_removed() {
+    let scene = project();
+    let mut cast = Cast::planning(&scene, TWO).approving();
+    cast.coders[0].end_with([Turn::write("a", "")]);
+    cast.coders[1].end_with([Turn::bash("truncate -s 17M big; touch b"), Turn::done(), Turn::bash("rm big")]);
+    let output = team(&scene).finish();
+    assert_eq!(states(output.exits(1)), json!({ "a": "applied", "b": "coding" }));
+
+    assert_ends(&scene.yuctl(&["resume", "--json", &run_id(&output)]).finish(), 0, "verified", "finished");
+    assert_holds(cast.coders[1].requests()[2].last(), &["16 MiB", "big"]);
+    assert_eq!(scene.git(&["status", "--short"]), "?? a\n?? b\n");
+    assert_no_worktree_is_left(&scene);
+}

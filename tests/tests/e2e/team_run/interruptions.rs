@@ -98,6 +98,12 @@ fn cancelling_a_crashed_team_clears_its_worktrees_away() {
     cast.coders[0].reply(Turn::write("a", "kept\n"));
     (0..2).for_each(|_| drop(cast.coders[0].request()));
     kill_daemon(&scene);
+    let session = scene.yuctl(&["session", "list", "--json"]).finish().last()["session"].clone();
+    scene
+        .yuctl(&["session", "delete", session.as_str().unwrap()])
+        .finish()
+        .exits(2)
+        .complains(&["yuctl cancel"]);
     scene.yuctl(&["cancel", &run]).finish().exits(0);
     assert_no_worktree_is_left(&scene);
     assert_holds(&scene.git(&["log", "--all", "--patch"]), &["+kept"]);

@@ -10,6 +10,7 @@ use yu_tests::cast::{self, Cast, Planned, TASK};
 use yu_tests::fake::{Script, Turn};
 use yu_tests::scene::{Launch, Output, Scene, Terminal};
 
+use crate::pictures::{GIF, pictures};
 use crate::{PLAIN, assert_ends, assert_holds, play_with, run_id};
 
 const ONE: &[Planned] = &[("a", &[])];
@@ -208,4 +209,19 @@ fn routing_can_choose_a_team_but_only_in_git() {
     team(&outside).finish().exits(2).complains(&["a team needs git"]);
     assert!(cast.searcher.requests().is_empty());
     assert_eq!([routed(&project()), routed(&outside)], [["team"], ["coding"]]);
+}
+
+#[test]
+fn members_get_the_facts_and_if_they_can_see_the_tasks_picture_once() {
+    let scene = project();
+    scene.write("shot.gif", GIF);
+    scene.yuctl(&["memory", "fact-set", "feature", "Every feature is purple."]).finish().exits(0);
+    let mut cast = Cast::planning(&scene, ONE);
+    cast.coders[0].end_with([]);
+    team(&scene).args(["--image", "shot.gif"]).finish().exits(0);
+
+    let firsts = [&cast.searcher, &cast.architect, &cast.coders[0]].map(|member| member.requests().remove(0));
+    assert_eq!(firsts.each_ref().map(|first| pictures(first).len()), [1, 0, 1]);
+    assert_eq!(firsts.each_ref().map(|first| first.prompt.matches("is purple").count()), [1; 3]);
+    assert_holds(&firsts[1].prompt, &["The task has pictures"]);
 }

@@ -69,11 +69,7 @@ impl Team {
         result: &mut RunResult,
     ) -> Result<(), Stop> {
         if let Some(paths) = self.furnish(INTEGRATOR).await? {
-            return self.enter(
-                TeamPhase::Merging,
-                &format!("you have changed {}", named(&paths)),
-                |_| Ok(()),
-            );
+            return self.merge_again(&paths);
         }
         let mut shift = self.start_shift(INTEGRATOR, Role::Integrator, &self.task, Some(INTEGRATOR)).await?;
         if self.read(|record| record.unfinished().count() > 0) {
@@ -84,6 +80,10 @@ impl Team {
             StopReason::CheckFailed => Stop { hint: "`yuctl resume RUN` tries more repairs.".into(), ..stop },
             _ => stop,
         })?;
+        if self.has_begun(INTEGRATOR)? {
+            // A repair may rest on what its worktree alone has, such as a package that it installed.
+            integration.base = None;
+        }
         integration.outcome = Some(shift.task.gate.confirm(outcome, result).await?);
         self.enter(TeamPhase::Applying, "", |_| Ok(()))
     }
@@ -101,9 +101,7 @@ impl Team {
                 let cause = format!("your changes conflict with the team's in {}", named(&paths));
                 Err(Stop::new(StopReason::Conflict, cause, "`yuctl resume RUN` merges again."))
             }
-            Merged::Conflicts(paths) => {
-                self.enter(TeamPhase::Merging, &format!("you have changed {}", named(&paths)), |_| Ok(()))
-            }
+            Merged::Conflicts(paths) => self.merge_again(&paths),
             Merged::Done { changes, too_large } => {
                 show(tree, &self.log, &changes)?;
                 for (why, paths) in
@@ -138,14 +136,19 @@ impl Team {
         match ruling {
             Ruling::Done(outcome) => Ok(lead.gate.confirm(outcome, result).await?),
             Ruling::Repair(_) | Ruling::Failed(_) => {
-                let cause = "the check fails in your files, which hold more than the team's changes";
+                let cause = "the team's changes are applied, but the check fails in your files";
                 Err(Stop::new(
                     StopReason::CheckFailed,
                     cause,
-                    "Mend that with `yuctl run`, or take the team's changes back with `yuctl undo`.",
+                    "They may hold your own changes, or lack a package that the team installed. \
+                     Mend that with `yuctl run`, or take the team's changes back with `yuctl undo`.",
                 ))
             }
         }
+    }
+
+    fn merge_again(&self, changed: &[PathBuf]) -> Result<(), Stop> {
+        self.enter(TeamPhase::Merging, &format!("you have changed {}", named(changed)), |_| Ok(()))
     }
 
     /// The model is asked only if the check fails, or the user has said what no coder has heard.
@@ -157,7 +160,7 @@ impl Team {
                 Ruling::Repair(feedback) => feedback,
                 Ruling::Failed(stop) => return Err(stop),
             };
-            task.agent.begin(&self.read(|record| words::integrate(record, &trouble)), &self.task)?;
+            task.agent.begin_as_fork(&self.read(|record| words::integrate(record, &trouble)), &self.task)?;
         }
         task.run(result).await
     }

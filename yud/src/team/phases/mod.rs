@@ -177,6 +177,12 @@ impl Team {
         self.read(|record| Ok(record.member(member)?.part.clone()))
     }
 
+    /// Whether the member was ever given a task.
+    fn has_begun(&self, member: &str) -> Result<bool, Stop> {
+        let part = self.part_of(member)?;
+        Ok(self.log.store().read(|tables| tables.has_begun(&part))?)
+    }
+
     fn log_of(&self, member: &str) -> Result<Arc<Log>, Stop> {
         Ok(Arc::new(self.log.for_member(self.part_of(member)?, member)))
     }

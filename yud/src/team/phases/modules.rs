@@ -99,8 +99,10 @@ impl Team {
         shift.task.gate.expect_only_a_part();
         let worked = shift.task.run(&mut result).await;
         self.end_shift(&shift, worked).await?;
+        self.expect_mergeable(name)?;
 
-        let (summary, diff) = (result.summary, self.diff_of(name)?);
+        let (summary, diff) =
+            ([vec![result.summary], result.notes].concat().join("\n\n"), self.diff_of(name)?);
         if !self.work_of(name)?.changes_files() {
             return self.move_module(name, ModuleState::Done, "no file changed", |record| {
                 let stored = record.module_mut(name)?;
@@ -110,8 +112,7 @@ impl Team {
         }
         let reviewer = reviewer_of(name);
         self.enlist(&reviewer, Role::Reviewer)?;
-        let part = self.part_of(&reviewer)?;
-        let request = if self.log.store().read(|tables| tables.has_begun(&part))? {
+        let request = if self.has_begun(&reviewer)? {
             words::review_again(&summary, &diff)
         } else {
             words::review(&self.task, name, &diff)

@@ -17,7 +17,14 @@ use crate::task::Task;
 pub fn unapplied_parts(tables: &Tables, run: &str) -> store::Result<Vec<String>> {
     let record = stored(tables, run)?.unwrap_or_default();
     let unapplied = record.modules.iter().filter(|module| module.state() != ModuleState::Applied);
-    Ok(unapplied.filter_map(|module| Some(record.members.get(&module.name)?.part.clone())).collect())
+    let mut names: Vec<_> = unapplied.map(|module| module.name.as_str()).collect();
+    // The integrator has the merged modules' work, with its repairs.
+    if matches!(record.phase(), TeamPhase::Checking | TeamPhase::Applying) {
+        let merged = record.mergeable();
+        names.retain(|name| merged.iter().all(|module| module.name != *name));
+        names.insert(0, INTEGRATOR);
+    }
+    Ok(names.into_iter().filter_map(|name| Some(record.members.get(name)?.part.clone())).collect())
 }
 
 impl Team {
@@ -90,12 +97,11 @@ impl Team {
             _ = write!(summary, "\n- **{name}**: {said}");
             result.notes.extend(objection(module));
         }
-        if record.members.contains_key(INTEGRATOR) {
-            let has_repaired = !result.summary.is_empty();
-            if has_repaired {
+        if record.members.contains_key(INTEGRATOR) && self.has_begun(INTEGRATOR)? {
+            if !result.summary.is_empty() {
                 _ = write!(summary, "\n- **{INTEGRATOR}**: {}", result.summary.trim().replace('\n', "\n  "));
             }
-            self.branch_unless(!has_repaired || record.phase() == TeamPhase::Applied, INTEGRATOR, result);
+            self.branch_unless(record.phase() == TeamPhase::Applied, INTEGRATOR, result);
         }
         result.summary = summary.trim().into();
         if !result.summary.is_empty() {

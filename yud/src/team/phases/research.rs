@@ -27,8 +27,7 @@ impl Team {
     pub(super) async fn research(self: &Arc<Self>) -> Result<(), Stop> {
         self.enlist(ARCHITECT, Role::Architect)?;
         self.enlist(SEARCHER, Role::Searcher)?;
-        let part = self.part_of(SEARCHER)?;
-        if !self.log.store().read(|tables| tables.has_begun(&part))? {
+        if !self.has_begun(SEARCHER)? {
             self.amend(|record| record.post(SEARCHER, words::SEARCH))?;
         }
         let mut shift = self.start_with_partner(THE_SEARCHER, THE_ARCHITECT).await?;
@@ -43,9 +42,10 @@ impl Team {
             }
             Err(stop) => return Err(stop),
         };
+        let has_pictures = !self.log.store().read(|tables| tables.pictures(self.log.run()))?.is_empty();
         self.enter(TeamPhase::Planning, "", |record| {
             record.context = format!("# Research\n\n{findings}\n{}", record.context);
-            let request = words::plan(&record.context);
+            let request = words::plan(&record.context, has_pictures);
             record.post(ARCHITECT, &request)
         })
     }

@@ -123,6 +123,8 @@ impl Team {
         if !unheard.is_empty() {
             if shift.task.agent.has_begun()? {
                 shift.task.agent.tell(&unheard)?;
+            } else if role.forks_searcher() {
+                shift.task.agent.begin_as_fork(&unheard, task)?;
             } else {
                 shift.task.agent.begin(&unheard, task)?;
             }

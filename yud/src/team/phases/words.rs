@@ -12,12 +12,20 @@ pub const SEARCH: &str = "You do the research for a team that will carry out the
     and read the code, tests and conventions that it touches. The coders will continue this conversation, so what you \
     read, they know. `use` `team_send` {text} asks the architect, who plans next, and returns the answer.";
 
-pub fn plan(context: &str) -> String {
+/// The architect's model may take none.
+const PICTURES: &str = " The task has pictures, which the searcher and the coders see. If you do not, ask the searcher what they show.";
+
+const IN_A_COPY: &str = "You work in a copy of the project, in the directory above: leave the earlier one alone, and \
+    answer in prose. Only bash sees the ignored folders there, such as installed packages, and what it does to ignored \
+    files is not kept: say so if the user must repeat it.";
+
+pub fn plan(context: &str, has_pictures: bool) -> String {
+    let pictures = if has_pictures { PICTURES } else { "" };
     format!(
         "{context}\nThat is the searcher's work. Now plan the task for a team: each module gets a coder of its own, in \
          a copy of the project of its own, and they work at the same time unless `after` says otherwise. The \
          project's check must not break with any module, given those that it comes after. `use` `team_send` {{text}} \
-         asks the searcher, who is cheaper than you, and returns the answer."
+         asks the searcher, who is cheaper than you, and returns the answer.{pictures}"
     )
 }
 
@@ -37,9 +45,8 @@ pub fn code(record: &Record, own: &Module) -> String {
     let files =
         if own.files.is_empty() { String::new() } else { format!(" Its files: {}.", own.files.join(", ")) };
     format!(
-        "The research is over, and you are now one of the team's coders. You work in a copy of the project, in the \
-         directory above: leave the earlier one alone, and answer in prose.\n\nThe plan: {}{}\n\nBuild only the module \
-         `{}`, whose task follows.{files} A change to another module's files may conflict.",
+        "The research is over, and you are now one of the team's coders. {IN_A_COPY}\n\nThe plan: {}{}\n\n\
+         Build only the module `{}`, whose task follows.{files} A change to another module's files may conflict.",
         record.plan.summary,
         cut(&others, MAX_OTHERS_BYTES),
         own.name,
@@ -74,6 +81,10 @@ pub fn redo(diff: &str) -> String {
     )
 }
 
+pub fn too_large(files: &str) -> String {
+    format!("Files of over 16 MiB cannot be merged, so delete those that you have made: {files}")
+}
+
 /// `trouble` is empty if the check passes, and only the user's steering calls for a coder.
 pub fn integrate(record: &Record, trouble: &str) -> String {
     let mut modules = String::new();
@@ -81,10 +92,9 @@ pub fn integrate(record: &Record, trouble: &str) -> String {
         _ = write!(modules, "\n- {}: {}", module.name, module.summary);
     }
     format!(
-        "The research is over, and you are now the coder who joins the team's work. You work in a copy of the \
-         project, in the directory above: leave the earlier one alone, and answer in prose. These modules are merged \
-         there:\n{}\n\n{trouble}\n\nChange only what it takes to make them work together, and what the user adds. The \
-         team's task follows.",
+        "The research is over, and you are now the coder who joins the team's work. {IN_A_COPY} These modules are \
+         merged there:\n{}\n\n{trouble}\n\nChange only what it takes to make them work together, and what the user \
+         adds. The team's task follows.",
         cut(&modules, MAX_OTHERS_BYTES),
     )
 }

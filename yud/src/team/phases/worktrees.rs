@@ -47,14 +47,18 @@ impl Team {
         match tree.merge(part, &self.work_of(name)?).await? {
             Merged::Conflicts(paths) => Ok(Some(paths)),
             Merged::Done { too_large, .. } if too_large.is_empty() => Ok(None),
-            Merged::Done { too_large, .. } => {
-                let cause = format!(
-                    "`{name}` changed files of over 16 MiB, which cannot be merged: {}",
-                    named(&too_large)
-                );
-                Err(Stop::new(StopReason::Conflict, cause, "Give that part of the task to `yuctl run`."))
-            }
+            Merged::Done { too_large, .. } => Err(unmergeable(name, &too_large)),
         }
+    }
+
+    /// Found only at the merge, such files would hold up every other module too.
+    pub(super) fn expect_mergeable(&self, name: &str) -> Result<(), Stop> {
+        let too_large = self.work_of(name)?.too_large(self.premises.desk.changes.tree().blobs())?;
+        if too_large.is_empty() {
+            return Ok(());
+        }
+        self.amend(|record| record.post(name, &words::too_large(&named(&too_large))))?;
+        Err(unmergeable(name, &too_large))
     }
 
     pub(super) fn work_of(&self, name: &str) -> Result<Script, Stop> {
@@ -88,4 +92,10 @@ impl Team {
         }
         Ok(diff)
     }
+}
+
+fn unmergeable(name: &str, too_large: &[PathBuf]) -> Stop {
+    let cause =
+        format!("`{name}` changed files of over 16 MiB, which cannot be merged: {}", named(too_large));
+    Stop::new(StopReason::Conflict, cause, "Give that part of the task to `yuctl run`.")
 }

@@ -71,6 +71,15 @@ impl Script {
         !self.files.is_empty()
     }
 
+    /// The files that a merge would leave as they are, because their bytes were not kept.
+    pub fn too_large(&self, blobs: &Blobs) -> store::Result<Vec<PathBuf>> {
+        let mut paths = Vec::new();
+        for (path, steps) in &self.files {
+            paths.extend((!all_kept(blobs, steps)?).then(|| path.clone()));
+        }
+        Ok(paths)
+    }
+
     /// Leaves out all that lies in one of `places`, and returns the files among it.
     pub fn spare(&mut self, places: &[PathBuf]) -> Vec<PathBuf> {
         let is_spared = |path: &PathBuf| places.iter().any(|place| path.starts_with(place));

@@ -89,6 +89,7 @@ fn the_reference_server_works_over_http_also_after_it_was_restarted() {
     define(&scene, json!({"type": "http", "url": url, "headers": headers}));
     let server = Listening::on(&scene, port);
     check_tools_resources_and_prompts(&scene);
+    check(&scene, &[("mcp.all", json!({"prompt": "no-such-prompt"}), "refused the request")]);
 
     drop(server);
     let server = Listening::on(&scene, port);

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use rmcp::model::{ClientRequest, ErrorCode, ErrorData, PingRequest};
 use rmcp::{Peer, RoleClient, ServiceError};
 use tokio::sync::{SetOnce, watch};
 use tokio::time::{Instant, sleep_until, timeout};
@@ -114,6 +115,9 @@ impl Server {
             Ok(Ok(answer)) => return Ok(answer),
             Ok(Err(ServiceError::TransportClosed)) => CLOSED.into(),
             Ok(Err(ServiceError::TransportSend(error))) => connection::explain(&error),
+            Ok(Err(ServiceError::McpError(error))) if self.has_forgotten(&link, &error).await => {
+                error.message.into()
+            }
             Ok(Err(ServiceError::McpError(error))) => {
                 return Err(Failure::Refused(self.quote(&error.message)));
             }
@@ -127,6 +131,20 @@ impl Server {
             }
         };
         Err(Failure::Lost(self.abandon(&link, fault).await))
+    }
+
+    /// Whether a refusal is meant for the whole session, in which case a ping gets the same.
+    ///
+    /// The protocol has a restarted server answer 404, but many give 400 with an error in words of their own.
+    async fn has_forgotten(&self, link: &Link, refusal: &ErrorData) -> bool {
+        if matches!(self.launch.transport, Transport::Stdio { .. })
+            || refusal.code == ErrorCode::METHOD_NOT_FOUND
+        {
+            return false;
+        }
+        let ping = link.client.peer().send_request(ClientRequest::PingRequest(PingRequest::default()));
+        let answer = timeout(self.launch.patience, ping).await;
+        matches!(answer, Ok(Err(ServiceError::McpError(error))) if error == *refusal)
     }
 
     /// Returns what is known of the cause, once no later request can get this link.

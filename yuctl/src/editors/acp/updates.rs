@@ -15,7 +15,8 @@ use yu_proto::v1::{
 
 use super::diffs;
 use crate::editors::verdict;
-use crate::render::run::steps;
+use crate::render::run::{phases, steps};
+use crate::render::text::{Line, UNBOUNDED, unstyled};
 
 /// The check has no id of the model's.
 const CHECK: &str = "";
@@ -75,6 +76,8 @@ impl Translator {
             Some(Kind::Held(held)) => {
                 Some(aside(&format!("Held for the off-peak hours: starts {}.", held.until)))
             }
+            Some(Kind::TeamMoved(moved)) => aside_of(&phases::team_moved(moved, UNBOUNDED)),
+            Some(Kind::ModuleMoved(moved)) => aside_of(&phases::module_moved(moved, UNBOUNDED)),
             Some(Kind::ToolCall(call)) => Some(self.begin(event, call)),
             Some(Kind::ToolResult(result)) => {
                 let text =
@@ -210,6 +213,11 @@ pub fn aside(text: &str) -> SessionUpdate {
     from_agent(&format!("\n\n> {}\n\n", text.replace('\n', "\n> ")))
 }
 
+/// What a terminal would show, if anything.
+fn aside_of(lines: &[Line]) -> Option<SessionUpdate> {
+    (!lines.is_empty()).then(|| aside(unstyled(lines).trim_end()))
+}
+
 /// A Markdown block that its text cannot close.
 pub fn fenced(text: &str) -> String {
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or_default();
@@ -260,5 +268,17 @@ mod tests {
         check(&["x"], reply("ab"), &["x", "\n\nab"]);
         check(&["{a"], reply("{a}"), &["{a}"]);
         check(&[" ", "{a"], v1::Reply { is_report: true, ..reply(" {a}") }, &[]);
+    }
+
+    #[test]
+    fn a_team_runs_phases_and_setbacks_are_shown() {
+        let shown = |kind| Translator::default().event(&Event { kind: Some(kind), ..Event::default() });
+        let team = |phase: v1::TeamPhase| {
+            Kind::TeamMoved(v1::TeamMoved { phase: phase.into(), detail: "2 modules".into() })
+        };
+        let module = v1::ModuleMoved { state: v1::ModuleState::Conflicted.into(), detail: "a.txt".into() };
+        assert_eq!(shown(team(v1::TeamPhase::Coding)), [aside("◆ Coding · 2 modules")]);
+        assert_eq!(shown(Kind::ModuleMoved(module)), [aside("◇ conflicted a.txt")]);
+        assert!(shown(team(v1::TeamPhase::Applied)).is_empty());
     }
 }

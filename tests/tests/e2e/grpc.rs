@@ -172,6 +172,8 @@ fn a_refusal_has_a_standard_code_and_a_hint() {
         let problem = Problem::from(status);
         assert!(problem.code == code && problem.hint.is_some(), "expected {code:?} and a hint: {problem:?}");
     }
+    let nobody = Problem::from(refuse(SubmitRequest { caller: None, ..submission(&scene, "Fix it.") }));
+    assert_holds(&nobody.hint.unwrap(), &["`directory`", "`caller`"]);
 }
 
 #[test]
@@ -227,6 +229,12 @@ fn every_method_is_served_and_survives_empty_and_malformed_requests() {
             code(&channel, &path, u64::MAX).await;
         });
     }
+    // Its first field is the task, and these bytes are no text.
+    assert_eq!(
+        runtime.block_on(code(&channel, "/yu.v1.RunService/Submit", vec![0xff_u8; 9])),
+        Code::Internal
+    );
+    assert_eq!(runtime.block_on(code(&channel, "/yu.v1.RunService/Nothing", ())), Code::Unimplemented);
     assert!(!scene.read(scene.paths().log()).contains("panicked"));
     assert_eq!(runtime.block_on(code(&channel, "/grpc.health.v1.Health/Check", ())), Code::Ok);
 }

@@ -1,4 +1,4 @@
-//! The examples in `docs/api.md`, run as they are written.
+//! The examples in `docs/api.md`, run and type-checked as they are written.
 
 use yu_tests::fake::Turn;
 use yu_tests::scene::{Launch, Scene};
@@ -13,9 +13,10 @@ fn blocks(heading: &str) -> Vec<(String, String)> {
     fenced.map(|(language, text)| (language.into(), text.into())).collect()
 }
 
-/// Saves the section's program as `file`, runs its shell blocks in a project, and expects each of `printed`.
+/// Saves the section's program as `file`, runs its shell blocks and then `type_check` in a project, and expects
+/// each of `printed`.
 #[track_caller]
-fn follow(heading: &str, file: &str, printed: &[&str]) {
+fn follow(heading: &str, file: &str, type_check: &str, printed: &[&str]) {
     let scene = Scene::repository(&[("src/auth.py", "def is_admin(user):\n    return True\n")]);
     let review = r#"{"status": "changes_requested", "findings":
         [{"severity": "high", "file": "src/auth.py", "line": 2, "message": "Everyone is an admin."}]}"#;
@@ -27,7 +28,8 @@ fn follow(heading: &str, file: &str, printed: &[&str]) {
     programs.iter().for_each(|(_, text)| scene.write(file, text));
     let script = String::from_iter(shell.into_iter().map(|(_, text)| text));
     let mut bash = scene.command("bash");
-    bash.args(["-euo", "pipefail", "-c", &format!("PATH=$PYTHON:$PATH\n{script}")]).env("YU", checkout());
+    bash.args(["-euo", "pipefail", "-c", &format!("PATH=$PYTHON:$PATH\n{script}{type_check}")])
+        .env("YU", checkout());
     bash.env("PYTHON", std::env::var_os("YU_TEST_PYTHON").unwrap()).env("npm_config_offline", "true");
     let output = bash.env("PATH", editors::path()).finish();
     let stdout = &output.exits(0).stdout;
@@ -40,16 +42,18 @@ fn follow(heading: &str, file: &str, printed: &[&str]) {
 
 #[test]
 fn the_grpcurl_example_works() {
-    follow("grpcurl", "", &["SERVING", "yu.v1.TeamService", "Makes the call safe to repeat"]);
+    follow("grpcurl", "", "", &["SERVING", "yu.v1.TeamService", "Makes the call safe to repeat", "yuctl ps"]);
 }
 
 #[test]
 fn the_python_example_works() {
-    follow("Python", "review.py", &["NOT_FOUND", "yuctl ps"]);
+    follow("Python", "review.py", "pyright review.py", &["NOT_FOUND", "yuctl ps"]);
 }
 
 #[test]
 fn the_typescript_example_works() {
     editors::build();
-    follow("TypeScript", "review.mts", &["hit rate"]);
+    let tsc = r#"tsc --noEmit --strict --module nodenext --typeRoots "$YU/yuctl/editors/node_modules/@types" \
+        --types node --skipLibCheck review.mts"#;
+    follow("TypeScript", "review.mts", tsc, &["hit rate"]);
 }

@@ -27,6 +27,10 @@ impl Workspace {
         let unusable = |path: &Path, why: &str| {
             Problem::invalid(format!("cannot use {} as the workspace: {why}", path.display())).hint(HINT)
         };
+        if directory.as_os_str().is_empty() {
+            return Err(Problem::invalid("the request names no folder")
+                .hint("Set `directory` in its `caller` or `project`."));
+        }
         if !directory.is_absolute() {
             return Err(unusable(directory, "the path is not absolute"));
         }

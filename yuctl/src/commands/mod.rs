@@ -107,7 +107,7 @@ pub enum Command {
     Approve(approvals::Approve),
     /// Refuse what a run asks
     Deny(approvals::Deny),
-    /// Show what this project's .yu folder would run, and allow it
+    /// Show what this project's settings and MCP files would run, and allow it
     Trust(trust::Trust),
     /// Be an editor's agent, over the Agent Client Protocol on standard input and output
     Acp(run::Options),

@@ -12,7 +12,8 @@ import { Problem } from "./problem.ts";
 const MAX_BREAKS = 5;
 const BACKOFF_MS = 200;
 const INSTALL =
-  "Install yu: in a clone of its repository, run `cargo install --path yuctl` and `cargo install --path yud`.";
+  "Install yu: in a clone of its repository, run `cargo install --locked --path yuctl` and " +
+  "`cargo install --locked --path yud`. Its docs/install.md has other ways.";
 
 export interface DaemonOptions {
   /** The program that finds or starts the daemon. By default `yuctl`, on `PATH`. */

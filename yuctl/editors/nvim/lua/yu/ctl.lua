@@ -1,8 +1,9 @@
 --- Runs `yuctl`, which finds or starts the daemon and follows a run across its restarts.
 local M = {}
 
-local INSTALL = "Install yu: in a clone of its repository, run `cargo install --path yuctl` and "
-  .. "`cargo install --path yud`. If it is not on PATH, set vim.g.yu_program."
+local INSTALL = "Install yu: in a clone of its repository, run `cargo install --locked --path yuctl` and "
+  .. "`cargo install --locked --path yud`. Its docs/install.md has other ways. "
+  .. "If yuctl is not on PATH, set vim.g.yu_program."
 
 ---@class yu.Call
 ---@field input? string For standard input.

@@ -13,6 +13,8 @@ use yu_tests::scene::{Launch, Scene};
 use crate::checkout;
 
 const NOBODY: u32 = 65534;
+const FROM_A_PATH: &str =
+    r#"for crate in yuctl yud; do cargo install --debug --locked --root "$PREFIX" --path "$CHECKOUT/$crate"; done"#;
 
 /// Someone with a project to fix, and a prefix to install into.
 struct Newcomer(Scene);
@@ -88,12 +90,14 @@ impl Drop for Newcomer {
 #[test]
 fn cargo_installs_from_a_path() {
     let user = Newcomer::new();
-    user.install(r#"for crate in yuctl yud; do cargo install --debug --locked --root "$PREFIX" --path "$CHECKOUT/$crate"; done"#);
+    user.install(FROM_A_PATH);
     user.gets_going_with("yuctl");
 }
 
 #[test]
 fn cargo_installs_from_a_git_url() {
+    // Cargo takes its git checkouts never to change, so it would reuse what older sources left in the shared folder.
+    Newcomer::new().install(FROM_A_PATH);
     let user = Newcomer::new();
     // A repository of its own has what is not yet committed too. Its place and dates are fixed for cargo's cache.
     user.install(

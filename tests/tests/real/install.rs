@@ -13,8 +13,7 @@ use yu_tests::scene::{Launch, Scene};
 use crate::checkout;
 
 const NOBODY: u32 = 65534;
-const FROM_A_PATH: &str =
-    r#"for crate in yuctl yud; do cargo install --debug --locked --root "$PREFIX" --path "$CHECKOUT/$crate"; done"#;
+const FROM_A_PATH: &str = r#"for crate in yuctl yud; do cargo install --debug --locked --root "$PREFIX" --path "$CHECKOUT/$crate"; done"#;
 
 /// Someone with a project to fix, and a prefix to install into.
 struct Newcomer(Scene);

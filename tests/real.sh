@@ -14,6 +14,9 @@ for_api=(buf=1.66 grpcurl=1.9 jq=1.8)
 from_pypi=(grpcio==1.86.1 grpcio-status==1.86.1 grpcio-tools==1.86.1)
 # These bring a Node.js of their own, so only the editors' tests have them on PATH.
 for_editors=(code-server=4.114 nodejs=22 nvim=0.12 lua-language-server=3.17 selene=0.29 stylua=2.5)
+# So do these, and the tests of backends would otherwise find them all.
+backends=(@anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.4 opencode-ai@1.19.5 @google/gemini-cli@0.72.0
+    @earendil-works/pi-coding-agent@1.11.0)
 
 need() {
     "${@:2}" >/dev/null 2>&1 || { echo "tests/real.sh needs $1; install it and try again." >&2; exit 1; }
@@ -38,6 +41,11 @@ pip_install() {
     "$folder/bin/pip" install --quiet --disable-pip-version-check "$@"
 }
 
+backends_install() {
+    conda_install nodejs=24 ripgrep
+    PATH=$folder/bin:$PATH npm install --silent --global --prefix "$folder" "$@"
+}
+
 debian_install() {
     need "$*, and can fetch that only with apt-get" apt-get --version
     local as_root=(env DEBIAN_FRONTEND=noninteractive)
@@ -60,6 +68,7 @@ install() {
     once python pip_install "${from_pypi[@]}"
     once editors conda_install "${for_editors[@]}"
     once gitea conda_install gitea=1.25
+    once backends backends_install "${backends[@]}"
     once npm npm install --silent --global --prefix "$tools/npm" "${from_npm[@]}"
     type podman runc >/dev/null 2>&1 || debian_install podman runc uidmap
     type chromium >/dev/null 2>&1 || debian_install chromium
@@ -76,6 +85,7 @@ export PATH=$tools/rust/bin:$tools/npm/bin:$tools/conda/bin:$tools/api/bin:$PATH
 export YU_TEST_EDITORS=$tools/editors/bin
 export YU_TEST_GITEA=$tools/gitea/bin/gitea
 export YU_TEST_PYTHON=$tools/python/bin
+export YU_TEST_BACKENDS=$tools/backends/bin
 export RUST_SRC_PATH=$tools/conda/lib/rustlib/src/rust/library
 
 [[ ${1-} == --exec ]] && exec "${@:2}"

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "helpers are test code too")]
 
 mod api;
+mod backends;
 mod browser;
 mod container;
 mod disk;

@@ -2,6 +2,7 @@
 
 mod agents;
 mod approvals;
+mod backends;
 mod cancel;
 mod chat;
 mod code;
@@ -63,6 +64,8 @@ pub enum Command {
     Doc(run::Run),
     /// Take a task to a verified branch and a pull request, in a clean copy of a repository
     Ship(Box<ship::Ship>),
+    /// Show which coding agents can do a shipment's work
+    Backends,
     /// Show which agent and model a task would get, without running it
     Route(route::Route),
     /// List the agent types
@@ -158,6 +161,7 @@ impl Command {
             Self::Commit(run) => run.execute_as("commit", console).await,
             Self::Doc(run) => run.execute_as("doc", console).await,
             Self::Ship(ship) => ship.execute(console).await,
+            Self::Backends => backends::execute(console).await,
             Self::Route(route) => route.execute(console).await,
             Self::Agents => agents::execute(console).await,
             Self::Chat(chat) => chat.execute(console).await,

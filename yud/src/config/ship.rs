@@ -1,5 +1,6 @@
 //! How shipments behave, and the repositories that they know by name.
 
+use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 
 use schemars::JsonSchema;
@@ -11,6 +12,12 @@ use super::settings::{command, words};
 #[serde(default, deny_unknown_fields)]
 pub struct Shipping {
     pub backend: String,
+    /// Tried in turn if the chosen backend is not installed or has no credentials.
+    pub fallback: Vec<String>,
+    /// For one turn of any backend but yu's own.
+    pub backend_timeout_seconds: NonZeroU32,
+    /// What each backend is given besides the usual, by its name.
+    pub backends: BTreeMap<String, BackendSettings>,
     /// How many runs may react to one pull request before a person is called.
     pub max_reactions: u32,
     /// Between two looks at an open pull request.
@@ -21,6 +28,9 @@ impl Default for Shipping {
     fn default() -> Self {
         Self {
             backend: "native".into(),
+            fallback: ["claude", "codex", "opencode"].map(Into::into).into(),
+            backend_timeout_seconds: const { NonZeroU32::new(3600).unwrap() },
+            backends: BTreeMap::new(),
             max_reactions: 5,
             poll_seconds: const { NonZeroU32::new(60).unwrap() },
         }
@@ -56,4 +66,15 @@ pub enum MergeMethod {
     Merge,
     Squash,
     Rebase,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct BackendSettings {
+    /// Further arguments for its program, such as a model.
+    pub arguments: Vec<String>,
+    /// Further secret variables that it gets.
+    pub variables: Vec<String>,
+    /// Whether it works without credentials that yu knows of.
+    pub keyless: bool,
 }

@@ -37,7 +37,7 @@ pub(super) fn changed(Section { subject, text }: &Section) -> Message {
 }
 
 /// The instruction files from the workspace's root down to the client's directory.
-pub(super) fn instructions(workspace: &Workspace) -> Option<String> {
+pub fn instructions(workspace: &Workspace) -> Option<String> {
     let mut folders: Vec<_> =
         workspace.directory().strip_prefix(workspace.root()).ok()?.ancestors().collect();
     folders.reverse();

@@ -44,6 +44,8 @@ pub struct Lent {
     pub paths: Vec<PathBuf>,
     /// Git objects that the copy's repository borrows. They can be read even if they lie in a hidden folder.
     pub objects: Option<PathBuf>,
+    /// The folder of a shipment's backend. It can be written even if it lies in a hidden folder.
+    pub quarters: Option<PathBuf>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -4,7 +4,8 @@ use tonic::{Request, Response};
 use yu_proto::v1::ship_service_server::ShipService;
 use yu_proto::v1::{
     AbandonRequest, AbandonResponse, AllowRequest, AllowResponse, GetShipmentRequest, GetShipmentResponse,
-    ListShipmentsRequest, ListShipmentsResponse, RefreshRequest, RefreshResponse, ShipRequest, ShipResponse,
+    ListBackendsRequest, ListBackendsResponse, ListShipmentsRequest, ListShipmentsResponse, RefreshRequest,
+    RefreshResponse, ShipRequest, ShipResponse,
 };
 
 use super::Reply;
@@ -32,6 +33,11 @@ impl ShipService for Service {
 
     async fn refresh(&self, request: Request<RefreshRequest>) -> Reply<RefreshResponse> {
         Ok(Response::new(RefreshResponse { shipment: Some(self.0.refresh(request.into_inner()).await?) }))
+    }
+
+    async fn list_backends(&self, request: Request<ListBackendsRequest>) -> Reply<ListBackendsResponse> {
+        let caller = request.into_inner().caller.unwrap_or_default();
+        Ok(Response::new(ListBackendsResponse { backends: self.0.backends(&caller)? }))
     }
 
     async fn abandon(&self, request: Request<AbandonRequest>) -> Reply<AbandonResponse> {

@@ -192,7 +192,7 @@ impl Admission {
         let lent = |worktree: &Worktree| Lent {
             from: worktree.origin.clone(),
             paths: worktree.lent.clone(),
-            objects: None,
+            ..Lent::default()
         };
         self.worktree.as_ref().map(lent).unwrap_or_default()
     }

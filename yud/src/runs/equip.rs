@@ -97,17 +97,18 @@ impl Driver {
             Part { agent_type: Arc::clone(&agent_type), family, depth: 0, steps: settings.max_turns.get() };
         Ok(Task {
             agent: Agent::open(part, model, &self.slot.session, Arc::clone(&desk))?,
-            gate: Gate::new(
-                recipe.clone(),
-                Finder::new(&self.admission.workspace, settings, &self.admission.environment),
-                Arc::clone(&desk.shell),
-                Arc::clone(&desk.changes),
-                Arc::clone(log),
-            ),
+            gate: self.gate(&desk),
             steering: Arc::clone(&self.slot.steering),
             agent_type,
             desk,
         })
+    }
+
+    pub(super) fn gate(&self, desk: &Desk) -> Gate {
+        let Admission { workspace, settings, environment, recipe, .. } = &self.admission;
+        let (shell, changes, log) =
+            (Arc::clone(&desk.shell), Arc::clone(&desk.changes), Arc::clone(&desk.log));
+        Gate::new(recipe.clone(), Finder::new(workspace, settings, environment), shell, changes, log)
     }
 
     fn capabilities(&self) -> Vec<Arc<dyn Tool>> {
@@ -141,7 +142,7 @@ impl Driver {
         )
     }
 
-    fn desk(&self, stage: Arc<Stage>, rights: Rights) -> Desk {
+    pub(super) fn desk(&self, stage: Arc<Stage>, rights: Rights) -> Desk {
         let Admission { project, workspace, settings, umask, options, attended, .. } = &self.admission;
         let (services, log) = (&self.services, &self.slot.log);
         let approver = Arc::new(Approver {

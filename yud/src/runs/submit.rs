@@ -139,7 +139,7 @@ impl Runs {
         }
 
         let (model, effort) =
-            (admission.settings.model.clone(), admission.settings.reasoning_effort.to_string());
+            admission.model_and_effort(shipment.as_ref().map_or(ship::NATIVE, |it| &it.backend));
         let resumed = Kind::Resumed(Resumed { title: run.title, model, effort, usage: run.usage });
         let (resumed, slot) = self.register(run.run, &run.session, resumed, |tables, run| {
             tables.set_run_state(run, RunState::Running, Outcome::Unspecified)?;

@@ -1,7 +1,9 @@
 //! All that a worker is told, whichever it is.
 
 use super::Ship;
+use crate::context::prompt;
 use crate::store;
+use crate::workspace::Workspace;
 
 const STANDARDS: &str = "You work unattended, in a checkout of your own. Keep to the repository's conventions, change only \
     what the task needs, and test what you change; never weaken or skip a test. Write no secret into a file. Do not push: \
@@ -15,6 +17,14 @@ pub struct Brief {
     /// Whether an earlier run's conversation holds the background already.
     pub is_sequel: bool,
     pub task: String,
+}
+
+impl Brief {
+    /// For a backend's context file.
+    pub fn in_full(&self, workspace: &Workspace) -> String {
+        let rules = prompt::instructions(workspace).unwrap_or_default();
+        format!("{rules}\n\n# This shipment\n\n{}\n\n# The task\n\n{}\n", self.background, self.task)
+    }
 }
 
 impl Ship {

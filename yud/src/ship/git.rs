@@ -203,6 +203,6 @@ pub fn failure(cause: impl ToString) -> Stop {
     Stop::new(StopReason::Shipping, cause.to_string(), "Once that is mended, `yuctl resume RUN` carries on.")
 }
 
-fn quote(word: impl AsRef<str>) -> Result<String, Stop> {
+pub fn quote(word: impl AsRef<str>) -> Result<String, Stop> {
     shlex::try_quote(word.as_ref()).map(Into::into).map_err(failure)
 }

@@ -21,6 +21,7 @@ const FETCHED: &str = "refs/remotes/origin/";
 /// HASH/mirror/NAME/.git    bare, and with no remote in its settings
 ///      0/NAME              a checkout
 ///      0/.index            the daemon's own index of it
+/// quarters/SESSION         the files of a shipment's backend
 /// ```
 pub struct Yard {
     folder: PathBuf,
@@ -32,6 +33,10 @@ impl Yard {
     pub fn new(state: &Path, scratch: PathBuf) -> Self {
         let folder = state.canonicalize().unwrap_or_else(|_| state.into()).join("ship");
         Self { folder, scratch, fetching: Default::default() }
+    }
+
+    pub fn quarters(&self, session: &str) -> PathBuf {
+        self.folder.join("quarters").join(session)
     }
 
     pub fn mirror(&self, url: &str, environment: &Environment, forge: Option<&Forge>) -> Mirror {

@@ -3,6 +3,7 @@
 //! Each step is entered in the store before it is taken, and first looks at what is already so.
 //! After a crash, the stored step can therefore simply be taken again.
 
+pub mod backends;
 mod brief;
 mod checkout;
 mod commit;

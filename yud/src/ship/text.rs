@@ -111,9 +111,11 @@ pub fn description(shipment: &Shipment, result: &RunResult) -> String {
         _ => write!(text, "**Not verified**\n\n{}", fenced(&result.cause)),
     };
     let Usage { hit, miss, output, usd } = result.usage.unwrap_or_default();
+    let is_known = usd > 0.0 || shipment.backend == super::NATIVE;
+    let cost = if is_known { format!("${usd:.4}") } else { "not reported".into() };
     let _ = write!(
         text,
-        "\n\n**Cost**: ${usd:.4}, for {} input tokens ({hit} cached) and {output} output tokens. \
+        "\n\n**Cost**: {cost}, for {} input tokens ({hit} cached) and {output} output tokens. \
          Written by `{}` in yu's run `{}`.\n",
         hit + miss,
         shipment.backend,

@@ -2,6 +2,7 @@
 
 use yu_proto::v1::RunResult;
 
+use super::backends::Guest;
 use super::brief::Brief;
 use crate::agent::Agent;
 use crate::events::Stop;
@@ -9,7 +10,8 @@ use crate::task;
 use crate::tools::Desk;
 
 pub enum Worker {
-    Native { agent: Agent, error_repairs: u32 },
+    Native { agent: Box<Agent>, error_repairs: u32 },
+    Guest(Box<Guest>),
 }
 
 impl Worker {
@@ -32,6 +34,9 @@ impl Worker {
                 feedback.map(|feedback| agent.send_back(feedback)).transpose()?;
                 task::turn(agent, desk, error_repairs, result).await?;
                 Ok(agent.note_check(None)?)
+            }
+            Self::Guest(guest) => {
+                guest.turn(brief, feedback, desk).await.map(|answer| result.summary = answer)
             }
         }
     }

@@ -148,6 +148,12 @@ impl Tables<'_> {
         self.first(sql, [run], |row| Ok((row.get(0)?, row.get(1)?)))
     }
 
+    pub fn all_steering(&self, run: &str) -> Result<Vec<(i64, String)>> {
+        self.all("SELECT number, text FROM steering WHERE run = ? ORDER BY number", [run], |row| {
+            Ok(row.try_into()?)
+        })
+    }
+
     pub fn remove_steering(&self, number: i64) -> Result<()> {
         self.execute("DELETE FROM steering WHERE number = ?", [number])?;
         Ok(())

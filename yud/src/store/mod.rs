@@ -20,6 +20,7 @@ mod runs;
 mod sessions;
 mod shipments;
 mod snapshots;
+mod stays;
 mod submissions;
 mod teams;
 mod transfers;
@@ -45,6 +46,7 @@ pub use pools::{BYTES_PER_TOKEN, LastRequest, StoredPool};
 pub use readings::{Cue, LinesRead, PastTask};
 pub use shipments::{Docket, Progress};
 pub use snapshots::{Change, FolderChange, Origin, TreeFile, TreeId, Version};
+pub use stays::Stay;
 pub use teams::Terms;
 pub use turns::OpenTurn;
 pub use worktrees::Worktree;
@@ -60,6 +62,7 @@ const MIGRATIONS: &[M<'static>] = &[
     M::up(include_str!("migrations/08-outbox.sql")),
     M::up(include_str!("migrations/09-submissions.sql")),
     M::up(include_str!("migrations/10-readings.sql")),
+    M::up(include_str!("migrations/11-stays.sql")),
 ];
 
 pub type Result<T> = std::result::Result<T, StoreError>;

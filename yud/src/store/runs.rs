@@ -46,7 +46,7 @@ impl Tables<'_> {
         self.all(sql, (session, run), |row| Ok(row.get(0)?))
     }
 
-    pub(super) fn add_usage(&self, run: &str, usage: Usage) -> Result<()> {
+    pub fn add_usage(&self, run: &str, usage: Usage) -> Result<()> {
         self.execute(
             "UPDATE runs SET hit = hit + ?, miss = miss + ?, output = output + ?, usd = usd + ? WHERE id = ?",
             (usage.hit.cast_signed(), usage.miss.cast_signed(), usage.output.cast_signed(), usage.usd, run),

@@ -44,7 +44,7 @@ impl News {
     /// `None` for an end that the user caused, or after which the run goes on.
     pub fn of_result(result: &RunResult) -> Option<Self> {
         use StopReason::{
-            Blocked, Budget, Cancelled, CheckFailed, Finished, Interrupted, NoProgress, StepLimit,
+            Blocked, Budget, Cancelled, CheckFailed, Finished, Interrupted, NoProgress, StepLimit, TimeLimit,
         };
         let shipment = result.shipment.as_deref();
         let is_held_back = shipment.is_some_and(|shipment| shipment.state() == ShipmentState::Working);
@@ -56,7 +56,7 @@ impl News {
             {
                 Topic::FixFailed
             }
-            Finished | CheckFailed | NoProgress | StepLimit | Blocked | Budget => Topic::Stuck,
+            Finished | CheckFailed | NoProgress | StepLimit | Blocked | Budget | TimeLimit => Topic::Stuck,
             _ => Topic::Errored,
         };
         let text = match result.outcome() {

@@ -20,7 +20,7 @@ fn lend(machine: &mut Machine, paths: &[&str]) {
     machine.spec.lent = Lent {
         from: machine.root.join("home/work"),
         paths: paths.iter().map(Into::into).collect(),
-        objects: None,
+        ..Lent::default()
     };
 }
 

@@ -1,5 +1,6 @@
 //! Shipments to a bare repository beside the project.
 
+mod backends;
 mod checkouts;
 mod pulls;
 mod reactions;

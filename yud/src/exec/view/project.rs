@@ -108,6 +108,9 @@ pub(super) fn add(
     if let Some(objects) = &spec.lent.objects {
         survey.wish(objects, Source::ReadOnly);
     }
+    if let Some(quarters) = &spec.lent.quarters {
+        survey.wish(quarters, Source::Writable);
+    }
     for loan in loans.iter().filter(|loan| loan.from.is_dir() && loan.is_wanted_in(root)) {
         survey.wish(at.join(&loan.path), Source::Lent(loan.from.clone()));
     }

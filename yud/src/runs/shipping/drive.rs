@@ -8,7 +8,6 @@ use yu_proto::v1::{Caller, NoticeKind, Outcome, RunResult, ShipmentState, StopRe
 
 use super::Leftovers;
 use crate::config::{self, Environment};
-use crate::deepseek::Endpoint;
 use crate::events::{Stop, elapsed_ms};
 use crate::exec::{Lent, Spec};
 use crate::runs::admit::{self, Admission};
@@ -17,9 +16,9 @@ use crate::runs::submit::save_order;
 use crate::runs::{Runs, Slot, scratch};
 use crate::secrets;
 use crate::shell::Stage;
-use crate::ship::{self, Crew, Ship, Worker, target};
+use crate::ship::backends::Guest;
+use crate::ship::{self, Ship, target};
 use crate::store::{self, StoreError};
-use crate::task::Task;
 use crate::verify::Recipe;
 use crate::workspace::History;
 
@@ -39,10 +38,11 @@ impl Runs {
 impl Driver {
     async fn ship(mut self, runs: Arc<Runs>, caller: Caller) -> store::Result<()> {
         let (started, mut result) = (Instant::now(), RunResult::default());
-        let ended = match self.unless_halted(self.board(&admit::environment(&caller))).await {
+        let environment = admit::environment(&caller);
+        let ended = match self.unless_halted(self.board(&environment)).await {
             Ok(mut ship) => {
                 ship.forge.iter().for_each(|forge| self.admission.withhold(forge.token()));
-                let ended = self.advance(&mut ship, &mut result).await;
+                let ended = self.advance(&mut ship, &environment, &mut result).await;
                 ship.mirror.close().await;
                 self.put_away(&mut ship, &ended)?;
                 ship.report(&mut result);
@@ -79,10 +79,16 @@ impl Driver {
         })
     }
 
-    async fn advance(&mut self, ship: &mut Ship, result: &mut RunResult) -> Result<Outcome, Stop> {
+    async fn advance(
+        &mut self,
+        ship: &mut Ship,
+        environment: &Environment,
+        result: &mut RunResult,
+    ) -> Result<Outcome, Stop> {
         let owes_reply = !ship.docket.progress.pending.is_empty();
         if ship::needs_worker(&ship.docket.shipment) {
-            let outcome = self.produce(ship, result).await?;
+            let guest = self.guest(ship, environment)?;
+            let outcome = self.produce(ship, guest, result).await?;
             if ship::needs_worker(&ship.docket.shipment) {
                 return Ok(outcome);
             }
@@ -97,8 +103,12 @@ impl Driver {
     }
 
     /// From wherever the work stands to its commit.
-    async fn produce(&mut self, ship: &mut Ship, result: &mut RunResult) -> Result<Outcome, Stop> {
-        let endpoint = self.endpoint()?;
+    async fn produce(
+        &mut self,
+        ship: &mut Ship,
+        guest: Option<Guest>,
+        result: &mut RunResult,
+    ) -> Result<Outcome, Stop> {
         self.admission
             .warnings
             .iter()
@@ -119,7 +129,8 @@ impl Driver {
             ));
         }
         self.admission.workspace = self.admission.project.moved(&root, root.clone());
-        let lent = Lent { objects: Some(ship.mirror.objects()), ..Lent::default() };
+        let quarters = guest.as_ref().map(Guest::move_in).transpose()?;
+        let lent = Lent { objects: Some(ship.mirror.objects()), quarters, ..Lent::default() };
         let stage = Arc::new(Stage::new(Spec { lent, ..self.spec() }, None));
 
         let worked = async {
@@ -129,7 +140,7 @@ impl Driver {
             let is_untouched = is_fresh || self.history()?.0.is_empty();
             self.fix_check(is_untouched)?;
             let adoption = self.adopt_files(is_untouched);
-            let mut crew = self.crew(&endpoint, Arc::clone(&stage)).await?;
+            let mut crew = self.crew(guest, Arc::clone(&stage)).await?;
             let adopted = tokio::spawn(adoption);
             let ended = self.unless_halted(ship.work(&mut crew, result)).await;
             adopted.await.map_err(|error| Problem::internal(error.to_string()))??;
@@ -141,12 +152,6 @@ impl Driver {
         crew.desk.changes.settle().await?;
         let outcome = crew.gate.confirm(ended?, result).await?;
         self.unless_halted(ship.commit(outcome, &self.history()?, result)).await
-    }
-
-    async fn crew(&mut self, endpoint: &Endpoint, stage: Arc<Stage>) -> Result<Crew, Stop> {
-        let agent_type = self.agent_type(endpoint).await?;
-        let Task { agent, gate, desk, steering, .. } = self.task(agent_type, endpoint, stage)?;
-        Ok(Crew { worker: Worker::Native { agent, error_repairs: 0 }, gate, desk, steering })
     }
 
     /// The check is the one that the checkout implied before the run changed it, unless the user gives one.

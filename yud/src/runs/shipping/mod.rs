@@ -1,5 +1,6 @@
 //! Shipments as runs: starting, showing, unblocking and giving up.
 
+mod crew;
 mod drive;
 mod look;
 mod submit;
@@ -14,7 +15,7 @@ use yu_proto::v1::{
 
 pub use watch::Watches;
 
-use super::{Page, Runs, Services};
+use super::{Page, Runs, Services, scratch};
 use crate::config::{Environment, Project, Settings};
 use crate::forge::{Forge, ForgeError};
 use crate::ship::Checkout;
@@ -157,6 +158,9 @@ impl Services {
     /// Saves the docket, and lets other shipments have its checkout.
     fn release_checkout(&self, docket: &mut Docket, leftovers: Leftovers) -> store::Result<()> {
         self.store.write(|tables| tables.save_docket(docket))?;
+        if docket.shipment.state().is_final() {
+            scratch::remove(&self.yard.quarters(&docket.shipment.session));
+        }
         let folder = std::mem::take(&mut docket.shipment.checkout);
         if folder.is_empty() {
             return Ok(());

@@ -15,7 +15,7 @@ use crate::forge::{Forge, ForgeError};
 use crate::runs::Runs;
 use crate::runs::admit::{self, Admission};
 use crate::runs::submit::save_order;
-use crate::ship::{self, Heads, NATIVE, target, text};
+use crate::ship::{self, Heads, backends, target, text};
 use crate::store::{self, Docket, Progress, Tables};
 
 impl Runs {
@@ -52,12 +52,11 @@ impl Runs {
             task = format!("Resolve issue #{issue}.");
         }
         admit::check_task(&task)?;
-        let backend = given(backend).or(repo.backend.clone()).unwrap_or(settings.ship.backend);
-        if backend != NATIVE {
-            return Err(
-                Problem::invalid(format!("there is no backend `{backend}`")).hint("Leave out --backend.")
-            );
-        }
+        let wanted = given(backend).or(repo.backend.clone()).unwrap_or(settings.ship.backend.clone());
+        let (backend, passed_over) = match direct {
+            true => Default::default(),
+            false => backends::choose(&wanted, &self.services.paths, &settings, &environment)?,
+        };
 
         let forge = self.services.forge_for(&repo.url, !no_pr || direct || issue != 0, &environment).await?;
         let (mut title, mut progress) = (text::title(&task), Progress { repo_name, ..Progress::default() });
@@ -94,6 +93,7 @@ impl Runs {
             progress.token_lent_for = is_lent.then(|| forge.site().host());
         }
         admission.route(&self.services, &task, false)?;
+        admission.warnings.extend(passed_over);
 
         let shipment = Shipment {
             shipment: run.clone(),
@@ -103,7 +103,7 @@ impl Runs {
             repo: repo.url,
             base,
             branch,
-            backend: if direct { String::new() } else { backend },
+            backend,
             title,
             issue,
             direct,
@@ -133,13 +133,14 @@ impl Runs {
         caller: Caller,
         rows: impl FnOnce(&Tables) -> store::Result<()>,
     ) -> Result<Event, Problem> {
-        let Shipment { run, session, reactions, .. } = &docket.shipment;
+        let Shipment { run, session, reactions, backend, .. } = &docket.shipment;
+        let (model, effort) = admission.model_and_effort(backend);
         let started = Kind::Started(Started {
             session: session.clone(),
             task: task.clone(),
             workspace: docket.shipment.repo.clone(),
-            model: admission.settings.model.clone(),
-            effort: admission.settings.reasoning_effort.to_string(),
+            model,
+            effort,
             held: admission.hold().map(|hold| hold.event),
             ..Started::default()
         });

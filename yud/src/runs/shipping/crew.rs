@@ -1,0 +1,69 @@
+//! Who does a shipment's work.
+
+use std::sync::Arc;
+
+use yu_proto::Problem;
+use yu_proto::v1::{BackendState, Caller, RunOptions, StopReason};
+
+use crate::agent::CODING;
+use crate::config::{Environment, Project, Settings};
+use crate::events::Stop;
+use crate::runs::admit::Admission;
+use crate::runs::drive::Driver;
+use crate::runs::{Runs, admit};
+use crate::shell::Stage;
+use crate::ship::backends::{self, Guest, Kit};
+use crate::ship::{Crew, NATIVE, Ship, Worker};
+use crate::task::Task;
+
+impl Runs {
+    pub fn backends(&self, caller: &Caller) -> Result<Vec<BackendState>, Problem> {
+        let (paths, environment) = (&self.services.paths, admit::environment(caller));
+        let settings = Settings::load(paths, &Project::default(), &environment, &RunOptions::default())?;
+        Ok(backends::states(paths, &settings, &environment))
+    }
+}
+
+impl Admission {
+    /// As a run's log names them. Another backend chooses its own.
+    pub(in crate::runs) fn model_and_effort(&self, backend: &str) -> (String, String) {
+        match backend {
+            NATIVE => (self.settings.model.clone(), self.settings.reasoning_effort.to_string()),
+            guest => (guest.into(), String::new()),
+        }
+    }
+}
+
+impl Driver {
+    /// `None` for yu's own agent. Fails if the shipment's backend has no way to its model.
+    pub(super) fn guest(&self, ship: &mut Ship, environment: &Environment) -> Result<Option<Guest>, Stop> {
+        let (name, session) = (&ship.docket.shipment.backend, self.slot.session.clone());
+        if name == NATIVE {
+            return self.endpoint().map(|_| None);
+        }
+        let mut kit = Kit::pack(name, &self.admission.settings, environment).map_err(|why| {
+            let hint = "`yuctl resume RUN` carries on, with the keys of the terminal that it is given in.";
+            Stop::new(StopReason::NoKey, format!("`{name}` cannot be used, because {why}"), hint)
+        })?;
+        ship.forge.iter().for_each(|forge| kit.withhold(forge.token()));
+        ship.secrets.extend(kit.secrets());
+        Ok(Some(Guest {
+            kit,
+            quarters: self.services.yard.quarters(&session),
+            session,
+            secrets: ship.secrets.clone(),
+        }))
+    }
+
+    pub(super) async fn crew(&mut self, guest: Option<Guest>, stage: Arc<Stage>) -> Result<Crew, Stop> {
+        if let Some(guest) = guest {
+            let desk = Arc::new(self.desk(stage, self.admission.types.get(CODING)?.rights.clone()));
+            let (gate, steering) = (self.gate(&desk), Arc::clone(&self.slot.steering));
+            return Ok(Crew { worker: Worker::Guest(guest.into()), gate, desk, steering });
+        }
+        let endpoint = self.endpoint()?;
+        let agent_type = self.agent_type(&endpoint).await?;
+        let Task { agent, gate, desk, steering, .. } = self.task(agent_type, &endpoint, stage)?;
+        Ok(Crew { worker: Worker::Native { agent: agent.into(), error_repairs: 0 }, gate, desk, steering })
+    }
+}

@@ -109,8 +109,10 @@ impl Runs {
             let needs_key = docket.as_ref().is_none_or(|docket| ship::needs_key(&docket.shipment));
             let lent_for = docket.and_then(|docket| docket.progress.token_lent_for);
             let has_token = lent_for.is_none_or(|host| self.services.paths.saved_token(&host).exists());
-            let has_key = order.may_use_login && self.services.paths.saved_key().exists();
-            if order.caller.detached && has_token && (has_key || !needs_key) {
+            // A shipment that needs no key now would still take the saved one along to its reactions.
+            let is_key_right =
+                if self.services.paths.saved_key().exists() { order.may_use_login } else { !needs_key };
+            if order.caller.detached && has_token && is_key_right {
                 let request = ResumeRequest { run, caller: Some(order.caller), ..ResumeRequest::default() };
                 if let Err(problem) = self.resume(request).await {
                     tracing::warn!(%problem, "cannot resume a detached run");

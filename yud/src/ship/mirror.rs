@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use git2::{Oid, Repository, RepositoryInitOptions};
 use sha2::{Digest, Sha256};
@@ -14,6 +15,8 @@ use crate::events::Stop;
 use crate::forge::Forge;
 
 const FETCHED: &str = "refs/remotes/origin/";
+/// The user waits for this answer, with no run to show yet.
+const HEADS_LIMIT: Duration = Duration::from_secs(60);
 
 /// Where the mirrors and their checkouts are kept:
 ///
@@ -103,8 +106,10 @@ impl Mirror {
     pub async fn heads(&self, base: Option<&str>) -> Result<Heads, Stop> {
         let wanted = base.map_or("HEAD".into(), |base| format!("refs/heads/{base}"));
         let call = Call { settings: Settings::Users, ..Call::default() };
-        let listed = self.git.run(call, &["ls-remote", "--symref", "--", &self.url, "HEAD", &wanted]).await?;
-        let listed = listed.text()?;
+        let arguments = ["ls-remote", "--symref", "--", &self.url, "HEAD", &wanted];
+        let late = |_| failure(format!("it did not answer within {} s", HEADS_LIMIT.as_secs()));
+        let listed =
+            tokio::time::timeout(HEADS_LIMIT, self.git.run(call, &arguments)).await.map_err(late)??.text()?;
         let mut refs = listed.lines().filter_map(|line| line.split_once('\t'));
         let head = refs.clone().find(|(_, name)| *name == "HEAD");
         Ok(Heads {

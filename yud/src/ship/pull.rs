@@ -7,7 +7,6 @@ use super::git::failure;
 use super::{Ship, text};
 use crate::events::Stop;
 use crate::forge::{Forge, ForgeError, Proposal, PullState};
-use crate::secrets;
 
 impl Ship {
     pub(super) async fn open_pull(&mut self) -> Result<(), Stop> {
@@ -22,7 +21,7 @@ impl Ship {
 
     /// Tells the reviewers what a reaction came to. The work does not depend on that.
     pub async fn reply(&self) -> Result<(), Stop> {
-        let reply = secrets::redact(&text::reply(&self.docket), &self.secrets);
+        let reply = text::reply(&self.docket, &self.secrets);
         if let Err(stop) = self.ask(|forge| forge.comment(self.docket.shipment.pull_request, &reply)).await {
             self.log.notice(NoticeKind::Warning, format!("The reviewers got no reply: {}", stop.cause))?;
         }

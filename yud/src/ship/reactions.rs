@@ -28,6 +28,8 @@ pub struct Troubles {
     /// Names each, for `Progress::handled`.
     pub keys: BTreeSet<String>,
     pub has_conflicts: bool,
+    /// Approved and green, so they are only remarks.
+    pub is_ready: bool,
     checks: Vec<Check>,
     remarks: Vec<Comment>,
 }
@@ -52,7 +54,14 @@ pub async fn assess(
         }
     }
 
-    let mut new = Troubles { keys: BTreeSet::new(), has_conflicts, checks: Vec::new(), remarks: Vec::new() };
+    // An approval is for the commit that its author saw.
+    let is_approved = verdicts.iter().any(|it| it.verdict == Verdict::Approved && it.commit == pull.head)
+        && verdicts.iter().all(|it| it.verdict != Verdict::ChangesRequested);
+    let is_green = checks.iter().all(|check| check.state == CheckState::Passed);
+    let is_ready = is_approved && is_green && *mergeable == Mergeable::Yes;
+
+    let mut new =
+        Troubles { keys: BTreeSet::new(), has_conflicts, is_ready, checks: Vec::new(), remarks: Vec::new() };
     for (key, remark) in remarks(snapshot) {
         if progress.handled.contains(&key) || new.remarks.len() == QUOTED_REMARKS {
             continue;
@@ -70,15 +79,11 @@ pub async fn assess(
     let conflict = has_conflicts.then(|| format!("conflict-{}", pull.head));
     new.keys.extend(conflict.filter(|key| !progress.handled.contains(key)));
 
-    // An approval is for the commit that its author saw.
-    let is_approved = verdicts.iter().any(|it| it.verdict == Verdict::Approved && it.commit == pull.head)
-        && verdicts.iter().all(|it| it.verdict != Verdict::ChangesRequested);
-    let is_green = checks.iter().all(|check| check.state == CheckState::Passed);
     Ok(match failed.map(|check| &check.name).next() {
         _ if !new.keys.is_empty() => Call::React(new),
         Some(name) => Call::Stuck(format!("`{name}` still fails, and the agent has changed nothing")),
         None if has_conflicts => Call::Stuck("the agent has not resolved the conflicts".into()),
-        None if is_approved && is_green && *mergeable == Mergeable::Yes => Call::Ready,
+        None if is_ready => Call::Ready,
         None => Call::Wait,
     })
 }

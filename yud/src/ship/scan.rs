@@ -11,12 +11,13 @@ use yu_proto::v1::{Obstacle, ShipmentState};
 
 use super::git::failure;
 use super::mirror::id;
-use super::{Ship, blocked};
+use super::{Ship, blocked, text};
 use crate::events::Stop;
 use crate::secrets::{self, Finding};
 
 /// One mended, the next shows: a dump of keys must not make a result of megabytes.
 const MAX_OBSTACLES: usize = 100;
+const A_NAME: &str = "a file's name";
 
 impl Ship {
     pub(super) fn scan(&mut self) -> Result<(), Stop> {
@@ -26,7 +27,8 @@ impl Ship {
         let (shipment, progress) = (&self.docket.shipment, &self.docket.progress);
         if !shipment.no_pr && shipment.pull_request == 0 {
             obstacles.extend(self.secrets_in("the pull request's title", &shipment.title));
-            obstacles.extend(self.secrets_in("the pull request's text", &progress.description));
+            obstacles
+                .extend(self.secrets_in("the pull request's text", text::as_read(&progress.description)));
         }
         let mut seen = HashSet::new();
         obstacles.retain(|it| !progress.allowed.contains(&it.id) && seen.insert(it.id.clone()));
@@ -43,7 +45,7 @@ impl Ship {
             "`yuctl resume RUN` has the agent mend that"
         };
         let hint = format!("{mend}. To let one through, first run `yuctl ship allow {} ID`.", self.log.run());
-        Err(blocked(format!("the push is blocked by:\n{}", lines.join("\n")), hint))
+        Err(blocked(format!("the scan blocks the push:\n{}", lines.join("\n")), hint))
     }
 
     /// Those of `paths` that are protected, and that the user has not allowed.
@@ -80,6 +82,7 @@ impl Ship {
             self.secrets_in("the commit message", &self.docket.shipment.title).collect();
         for file in self.given_files()? {
             obstacles.extend(self.trespass(Path::new(&file.path)));
+            obstacles.extend(self.secrets_in(A_NAME, &file.path));
             obstacles.extend(self.secrets_in(&file.path, file.content()));
         }
         Ok(obstacles)
@@ -124,6 +127,9 @@ impl Ship {
             }
             obstacles.extend([old, new].into_iter().filter_map(|path| self.trespass(path)));
             let name = new.to_string_lossy();
+            if old != new || !delta.old_file().exists() {
+                obstacles.extend(self.secrets_in(A_NAME, &*name));
+            }
             let mut found = Vec::new();
             if delta.new_file().exists() && delta.new_file().mode() != FileMode::Commit {
                 found.extend(self.secrets_in(&name, repository.find_blob(delta.new_file().id())?.content()));

@@ -3,9 +3,11 @@
 use std::fmt::Write;
 
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
+use secrecy::SecretString;
 use yu_proto::v1::{Outcome, RunResult, Shipment, Usage};
 
 use crate::forge::{Comment, Issue};
+use crate::secrets;
 use crate::store::Docket;
 
 const MAX_TITLE_CHARS: usize = 72;
@@ -69,14 +71,28 @@ pub fn issue(number: u64, Issue { title, body, author, url, comments }: &Issue) 
     parts.join("\n\n")
 }
 
+/// For a backend that has no memory of it.
+pub fn earlier_task(task: &str) -> String {
+    format!("An earlier run on this branch was asked:\n{}", fenced(task))
+}
+
 /// What a reaction came to, for the reviewers.
-pub fn reply(Docket { progress, verdict, .. }: &Docket) -> String {
+pub fn reply(Docket { shipment, progress, verdict }: &Docket, own: &[SecretString]) -> String {
     let deed = match progress.commit.as_str() {
         "" => "Nothing was changed.".into(),
         commit => format!("Pushed {commit}."),
     };
-    let usd = verdict.usage.unwrap_or_default().usd;
-    signed(&format!("{}\n{deed} This cost ${usd:.4}.", quoted(&verdict.summary)))
+    let cost = cost(shipment, verdict.usage.unwrap_or_default().usd);
+    signed(&format!("{}\n{deed} Cost: {cost}.", quoted(&secrets::redact(&verdict.summary, own))))
+}
+
+fn cost(shipment: &Shipment, usd: f64) -> String {
+    if usd > 0.0 || shipment.backend == super::NATIVE { format!("${usd:.4}") } else { "not reported".into() }
+}
+
+/// `text` as a reader sees it. The joiners would hide a secret that has punctuation from the scan.
+pub fn as_read(text: &str) -> String {
+    text.replace(JOINER, "")
 }
 
 pub fn signed(comment: &str) -> String {
@@ -111,8 +127,7 @@ pub fn description(shipment: &Shipment, result: &RunResult) -> String {
         _ => write!(text, "**Not verified**\n\n{}", fenced(&result.cause)),
     };
     let Usage { hit, miss, output, usd } = result.usage.unwrap_or_default();
-    let is_known = usd > 0.0 || shipment.backend == super::NATIVE;
-    let cost = if is_known { format!("${usd:.4}") } else { "not reported".into() };
+    let cost = cost(shipment, usd);
     let _ = write!(
         text,
         "\n\n**Cost**: {cost}, for {} input tokens ({hit} cached) and {output} output tokens. \

@@ -73,6 +73,8 @@ impl Ship {
     pub async fn work(&mut self, crew: &mut Crew, result: &mut RunResult) -> Result<Outcome, Stop> {
         let (brief, mut feedback, mut was_warned) = (self.brief()?, self.obstacles_to_mend(), false);
         self.docket.shipment.obstacles.clear();
+        // One that was blocked will never be pushed.
+        self.docket.progress.commit.clear();
         self.enter(ShipmentState::Working)?;
         loop {
             crew.worker.turn(&brief, feedback.take(), &crew.desk, result).await?;

@@ -48,14 +48,14 @@ impl News {
         };
         let shipment = result.shipment.as_deref();
         let is_held_back = shipment.is_some_and(|shipment| shipment.state() == ShipmentState::Working);
+        let is_fix = shipment.is_some_and(|shipment| shipment.reactions > 0);
+        let is_pushing = shipment.is_some_and(|shipment| shipment.state() == ShipmentState::Pushing);
         let topic = match result.reason() {
             Cancelled | Interrupted => return None,
             Finished if !is_held_back => Topic::Done,
-            Finished | CheckFailed | NoProgress | StepLimit
-                if shipment.is_some_and(|it| it.reactions > 0) =>
-            {
-                Topic::FixFailed
-            }
+            Finished | CheckFailed | NoProgress | StepLimit if is_fix => Topic::FixFailed,
+            // Someone else's push overtook it, and it is made again.
+            Blocked if is_fix && is_pushing => Topic::FixFailed,
             Finished | CheckFailed | NoProgress | StepLimit | Blocked | Budget | TimeLimit => Topic::Stuck,
             _ => Topic::Errored,
         };
@@ -82,7 +82,7 @@ impl News {
     }
 
     pub(super) fn body(&self, id: &str, run: &Run, shipment: Option<&Shipment>) -> String {
-        let line = secrets::redact(self.text.lines().next().unwrap_or_default(), &[]);
+        let line = secrets::redact(self.text.lines().next().unwrap_or_default().trim_end_matches(':'), &[]);
         let shipment = shipment.map(|it| {
             json!({
                 "id": it.shipment,
@@ -110,14 +110,16 @@ mod tests {
 
     #[test]
     fn each_end_of_a_run_has_its_topic() {
-        use ShipmentState::{Open, Working};
-        use StopReason::{Api, Cancelled, CheckFailed, Finished, Interrupted, NoProgress};
+        use ShipmentState::{Open, Pushing, Working};
+        use StopReason::{Api, Blocked, Cancelled, CheckFailed, Finished, Interrupted, NoProgress};
         for (reason, shipment, topic) in [
             (Finished, None, Some(Topic::Done)),
             (Finished, Some((Open, 1)), Some(Topic::Done)),
             (Finished, Some((Working, 0)), Some(Topic::Stuck)),
             (NoProgress, None, Some(Topic::Stuck)),
             (CheckFailed, Some((Working, 1)), Some(Topic::FixFailed)),
+            (Blocked, Some((Pushing, 0)), Some(Topic::Stuck)),
+            (Blocked, Some((Pushing, 1)), Some(Topic::FixFailed)),
             (Api, Some((Working, 1)), Some(Topic::Errored)),
             (Cancelled, None, None),
             (Interrupted, None, None),

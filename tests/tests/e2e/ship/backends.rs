@@ -5,9 +5,11 @@ use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
 use serde_json::json;
-use yu_tests::scene::{Launch, Tether};
+use yu_tests::scene::{Launch, Scene, Tether};
 
+use super::pulls::Hub;
 use super::{FIX, Port, shipment};
+use crate::recovery::kill_daemon;
 use crate::{CHECKED, assert_ends, assert_holds, run_id};
 
 const OPENAI_KEY: &str = "a-key-of-openai-0123456789";
@@ -17,25 +19,29 @@ const AS_CODEX: &str = r#"prompt=$(cat)
     say() { echo "{\"type\":\"item.completed\",\"item\":{\"type\":\"agent_message\",\"text\":\"$1\"}}"; }
     echo '{"type":"thread.started","thread_id":"t1"}'"#;
 
-impl Port {
-    fn install(&self, name: &str, script: &str) {
-        let path = self.scene.root.join("programs").join(name);
-        self.scene.write(&path, format!("#!/bin/bash\n{script}\n"));
-        fs::set_permissions(path, Permissions::from_mode(0o755)).unwrap();
-    }
+fn install(scene: &Scene, name: &str, script: &str) {
+    let path = scene.root.join("programs").join(name);
+    scene.write(&path, format!("#!/bin/bash\n{script}\n"));
+    fs::set_permissions(path, Permissions::from_mode(0o755)).unwrap();
+}
 
+/// Its only credential for a model is OpenAI's.
+fn with_backends(scene: &Scene, mut client: Command) -> Command {
+    let path = format!("{}/programs:/usr/bin:/bin", scene.root.display());
+    client.env("PATH", path).env("OPENAI_API_KEY", OPENAI_KEY).env_remove("DEEPSEEK_API_KEY");
+    client
+}
+
+impl Port {
     fn with_codex(files: &[(&str, &str)], script: &str) -> Self {
         let port = Self::new(files);
-        port.install("codex", &format!("{AS_CODEX}\n{script}"));
+        install(&port.scene, "codex", &format!("{AS_CODEX}\n{script}"));
         port
     }
 
-    /// Its only credential for a model is OpenAI's.
     fn client(&self, arguments: &[&str]) -> Command {
-        let mut command = self.scene.yuctl(arguments);
-        let path = format!("{}/programs:/usr/bin:/bin", self.scene.root.display());
-        command.arg("--json").env_remove("DEEPSEEK_API_KEY");
-        command.env("PATH", path).env("OPENAI_API_KEY", OPENAI_KEY).env("GITEA_TOKEN", FORGE_TOKEN);
+        let mut command = with_backends(&self.scene, self.scene.yuctl(arguments));
+        command.arg("--json").env("GITEA_TOKEN", FORGE_TOKEN);
         command
     }
 
@@ -117,7 +123,7 @@ fn a_backend_gets_its_context_key_and_settings_and_nothing_else_of_the_users() {
 #[test]
 fn unusable_backends_are_passed_over_with_the_reason() {
     let port = Port::with_codex(CHECKED, FIX);
-    port.install("claude", "exit 1");
+    install(&port.scene, "claude", "exit 1");
     let listed = port.client(&["backends"]).finish().lines();
     let available: Vec<_> =
         listed.iter().filter(|it| it["available"] == true).map(|it| &it["name"]).collect();
@@ -168,7 +174,7 @@ fn a_cancel_ends_a_backend_with_its_children_and_so_does_the_time_limit() {
     held.released();
     assert_holds(&port.scene.yuctl(&["diff", &run_id(&started)]).finish().stdout, &["+two"]);
 
-    port.install("codex", "sleep 600");
+    install(&port.scene, "codex", "sleep 600");
     port.open_project("ship.backend_timeout_seconds = 1");
     port.client(&["resume", &run_id(&started)]).finish().exits(1).complains(&["did not finish within 1 s"]);
 }
@@ -183,7 +189,7 @@ fn pi_is_steered_while_it_works() {
         echo '{{"type":"agent_settled"}}'; cat"#,
         Tether::DETACH
     );
-    port.install("pi", &script);
+    install(&port.scene, "pi", &script);
     port.open_project("");
     let tether = Tether::new(&port.scene);
     let run = run_id(&port.ship_by("pi").env("PROJECT", &port.scene.work).arg("--detach").finish());
@@ -192,4 +198,33 @@ fn pi_is_steered_while_it_works() {
     let output = port.yuctl(&["tail", &run]);
     assert_ends(&output, 0, "verified", "finished");
     assert_eq!(output.fields("steered", "text"), ["Use two"]);
+}
+
+#[test]
+fn a_backend_answers_a_review_with_its_history_for_as_long_as_its_key_is_lent() {
+    let hub = Hub::new("");
+    let script = format!(
+        r#"{AS_CODEX}
+        if [[ $prompt == *'Add b.'* ]]; then cp "$CODEX_HOME/AGENTS.md" b.txt; else {FIX}; fi; say Done."#
+    );
+    install(&hub.scene, "codex", &script);
+    let run =
+        run_id(with_backends(&hub.scene, hub.ship(&["Make it two", "--backend", "codex"])).finish().exits(0));
+    let look_without_key = || {
+        hub.github.comment(1, "ada", "Add b.");
+        let mut refresh = with_backends(&hub.scene, hub.yuctl(&["ship", "refresh", &run]));
+        refresh.env_remove("OPENAI_API_KEY").finish().exits(0).last()
+    };
+    let reaction = hub.yuctl(&["tail", look_without_key()["run"].as_str().unwrap()]).finish();
+    assert_ends(&reaction, 0, "verified", "finished");
+    assert_holds(&hub.github.git(&["show", "fix:b.txt"]), &["was asked:\n```\nMake it two", "Add b."]);
+    assert_holds(
+        hub.github.state().threads[0].comments[1]["body"].as_str().unwrap(),
+        &["Cost: not reported"],
+    );
+
+    kill_daemon(&hub.scene);
+    let stuck = look_without_key();
+    assert_holds(stuck["attention"].as_str().unwrap(), &["a fix needs `codex`", "CODEX_API_KEY"]);
+    assert_eq!(stuck["reactions"], 1);
 }

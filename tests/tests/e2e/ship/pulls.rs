@@ -100,10 +100,20 @@ fn what_the_forge_cannot_do_is_refused_before_a_run_exists() {
 #[test]
 fn a_secret_in_the_pull_requests_text_blocks_the_push() {
     let hub = Hub::new("");
-    let script = hub.scene.script([Turn::bash(FIX), Turn::say(&format!("I used {TOKEN}."))]);
-    let output = hub.ship(&[script.task()]).finish();
-    assert_ends(output.complains(&["the pull request's text:1: own-secret"]), 1, "failed", "blocked");
+    for secret in [TOKEN, scan::PASSWORD] {
+        let script = hub.scene.script([Turn::bash(FIX), Turn::say(&format!("I used {secret}."))]);
+        let output = hub.ship(&[script.task()]).env("DB_PASSWORD", scan::PASSWORD).finish();
+        assert_ends(output.complains(&["the pull request's text:1: own-secret"]), 1, "failed", "blocked");
+    }
     assert_eq!(hub.github.git(&["branch", "--list", "fix"]), "");
+}
+
+#[test]
+fn the_time_limit_also_ends_a_wait_for_the_forge() {
+    let hub = Hub::new("");
+    hub.github.fail("POST /pulls", Fault::HangBefore);
+    let output = hub.ship(&["Remove a", "--direct", "--delete", "a.txt", "--time-limit", "1"]).finish();
+    assert_ends(&output, 1, "failed", "time_limit");
 }
 
 #[test]

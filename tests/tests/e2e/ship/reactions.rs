@@ -8,6 +8,7 @@ use yu_tests::github::{Fault, TOKEN};
 use yu_tests::scene::{Launch, Output};
 
 use super::pulls::Hub;
+use super::scan::PASSWORD;
 use super::{FIX, shipment};
 use crate::recovery::kill_daemon;
 use crate::webhooks::Receiver;
@@ -174,6 +175,36 @@ fn a_blocked_fix_waits_for_a_person_and_a_closed_pull_request_cleans_it_up() {
     let requests = open.github.state().requests.len();
     open.look();
     assert_eq!(open.github.state().requests.len(), requests);
+}
+
+#[test]
+fn a_blocked_fix_that_the_agent_takes_back_counts_as_no_change() {
+    let open =
+        Open::new("", [Turn::bash(&format!("echo {TOKEN} > b.txt")), Turn::done(), Turn::bash("rm b.txt")]);
+    open.github.status("fix", "ci", "failure", "");
+    let blocked = run_id(open.react().exits(1));
+    assert_ends(&open.yuctl(&["resume", &blocked]).finish(), 0, "answered", "finished");
+    assert_holds(&open.comments().concat(), &["Nothing was changed."]);
+    open.assert_needs(&["`ci` still fails"]);
+}
+
+#[test]
+fn a_reply_masks_a_secret_that_has_punctuation() {
+    let open = Open::new("", [Turn::say(&format!("It is {PASSWORD} here."))]);
+    open.github.comment(1, "bob", "What is the password?");
+    let looked = open.yuctl(&["ship", "refresh", &run_id(&open.first)]).env("DB_PASSWORD", PASSWORD).finish();
+    open.yuctl(&["tail", &run_id(&looked)]).finish().exits(0);
+    assert_holds(&open.comments()[1], &["It is ******** here."]);
+}
+
+#[test]
+fn a_remark_that_no_agent_will_read_keeps_nothing_from_being_ready_but_leaves_the_merge_to_a_person() {
+    let open = Open::new("auto_merge = true\n[ship]\nmax_reactions = 0", []);
+    open.github.comment(1, "bob", "Nice.");
+    open.assert_needs(&["limit"]);
+    open.github.review(1, "bob", "APPROVED", "", &[]);
+    let shipment = open.look();
+    assert_eq!([&shipment["ready"], &shipment["state"]], [&json!(true), &json!("open")]);
 }
 
 #[test]

@@ -7,6 +7,8 @@ use super::{COMMIT, FIX, Port, shipment};
 use crate::{CHECKED, assert_ends, assert_holds, run_id};
 
 pub const TOKEN: &str = concat!("ghp", "_", "Zk4Tw9Lq2Vx7Nc5Bm8Rd3Hy6Jf1Gs0PaEu4X");
+/// Secret only as a variable's value. Its punctuation means something to a forge.
+pub const PASSWORD: &str = "n0t@home#42!";
 
 /// Asserts that one obstacle, in `file`, blocked the push, and returns its id.
 #[track_caller]
@@ -35,6 +37,12 @@ fn a_secret_blocks_the_push_wherever_in_the_new_commits_it_is() {
             port.ship([Turn::bash(&format!("{FIX}; {work}")), Turn::say(&format!("I used {TOKEN}."))]);
         assert_blocked(&port, &output, file);
     }
+}
+
+#[test]
+fn a_secret_in_a_files_name_blocks_the_push() {
+    let output = Port::new(CHECKED).ship([Turn::bash(&format!("{FIX}; touch {TOKEN}.log"))]);
+    assert_ends(output.complains(&["a file's name:1: github-token"]), 1, "failed", "blocked");
 }
 
 #[test]

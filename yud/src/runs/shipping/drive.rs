@@ -86,8 +86,10 @@ impl Driver {
         result: &mut RunResult,
     ) -> Result<Outcome, Stop> {
         let owes_reply = !ship.docket.progress.pending.is_empty();
-        if ship::needs_worker(&ship.docket.shipment) {
-            let guest = self.guest(ship, environment)?;
+        let has_work = ship::needs_worker(&ship.docket.shipment);
+        let guest = if has_work { self.get_ready(ship, environment).await? } else { None };
+        let _clock = self.start_clock();
+        if has_work {
             let outcome = self.produce(ship, guest, result).await?;
             if ship::needs_worker(&ship.docket.shipment) {
                 return Ok(outcome);
@@ -102,6 +104,16 @@ impl Driver {
         Ok(result.outcome())
     }
 
+    /// What comes before the work, and does not count against its time limit.
+    async fn get_ready(&self, ship: &mut Ship, environment: &Environment) -> Result<Option<Guest>, Stop> {
+        let guest = self.guest(ship, environment)?;
+        for warning in &self.admission.warnings {
+            self.slot.log.notice(NoticeKind::Warning, warning)?;
+        }
+        self.unless_halted(self.wait_for_off_peak()).await?;
+        Ok(guest)
+    }
+
     /// From wherever the work stands to its commit.
     async fn produce(
         &mut self,
@@ -109,12 +121,6 @@ impl Driver {
         guest: Option<Guest>,
         result: &mut RunResult,
     ) -> Result<Outcome, Stop> {
-        self.admission
-            .warnings
-            .iter()
-            .try_for_each(|warning| self.slot.log.notice(NoticeKind::Warning, warning))?;
-        self.unless_halted(self.wait_for_off_peak()).await?;
-        let _clock = self.start_clock();
         let is_fresh = ship.state() == ShipmentState::Provisioning;
         if is_fresh {
             self.services.trees.disown(&ship.checkout().root);

@@ -11,6 +11,7 @@ use crate::events::Log;
 use crate::forge::{ForgeError, Mergeable, PullState};
 use crate::runs::Runs;
 use crate::runs::admit::{self, Admission};
+use crate::ship::backends::Kit;
 use crate::ship::reactions::{self, Call, Troubles};
 use crate::ship::{self, target, text};
 use crate::store::{self, Docket, Order, StoreError};
@@ -129,6 +130,7 @@ impl Runs {
         }
         let settings = self.services.user_settings(&environment)?;
         let Repo { auto_merge, merge_method, .. } = target::repo_of(docket, &settings, environment.home())?;
+        let is_spent = reactions >= settings.ship.max_reactions;
         Ok(match reactions::assess(&snapshot, docket, &forge, has_conflicts).await? {
             Call::Wait => Finding::Nothing,
             Call::Stuck(why) => Finding::Stuck(why),
@@ -141,11 +143,15 @@ impl Runs {
                 }
             }
             Call::Ready => Finding::Ready(snapshot.pull.head),
+            // A remark that no agent will read may say to wait, so the merge is left to a person.
+            Call::React(troubles) if troubles.is_ready && (direct || is_spent) => {
+                Finding::Ready(snapshot.pull.head)
+            }
             Call::React(troubles) if direct => Finding::Stuck(format!(
                 "{}: a direct shipment has no agent to do that",
                 troubles.headline(&base)
             )),
-            Call::React(_) if reactions >= settings.ship.max_reactions => {
+            Call::React(_) if is_spent => {
                 Finding::Spent(format!("yu has reached its limit of automatic fixes, which is {reactions}"))
             }
             Call::React(troubles) => {
@@ -168,7 +174,14 @@ impl Runs {
             Caller { attended: false, detached: true, ..lender.unwrap_or_else(|| order.caller.clone()) };
         let mut admission = Admission::again(&self.services, order.caller, caller.clone(), order.options)?;
         admission.endpoint = admission.endpoint.filter(|_| may_use_key);
-        if admission.endpoint.is_none() && shipment.backend == ship::NATIVE {
+        if shipment.backend != ship::NATIVE {
+            Kit::pack(&shipment.backend, &admission.settings, &admit::environment(&caller)).map_err(
+                |why| {
+                    Problem::invalid(format!("a fix needs `{}`, but {why}", shipment.backend))
+                        .hint("`yuctl backends` shows its state.")
+                },
+            )?;
+        } else if admission.endpoint.is_none() {
             return Err(Problem::invalid("a fix needs an API key")
                 .hint("Set DEEPSEEK_API_KEY, or save a key with `yuctl login`."));
         }
@@ -181,7 +194,7 @@ impl Runs {
         let Reaction { troubles, task, admission, caller } = reaction;
         let Docket { shipment, progress, .. } = &mut docket;
         let last = std::mem::replace(&mut shipment.run, store::new_id());
-        progress.history.push(Log::open(self.services.store.clone(), last)?.task()?);
+        progress.history.push(text::earlier_task(&Log::open(self.services.store.clone(), last)?.task()?));
         (progress.pending, progress.merging) = (troubles.keys, troubles.has_conflicts.then(String::new));
         (progress.commit, progress.conflicts, shipment.obstacles) = Default::default();
         (progress.may_try_again, shipment.ready, shipment.attention) = Default::default();

@@ -13,6 +13,7 @@ use yu_proto::v1::{Caller, RefreshRequest, RunState, Shipment};
 use crate::config::{Settings, Shipping};
 use crate::forge::Forge;
 use crate::runs::{Runs, admit};
+use crate::ship::backends;
 use crate::store;
 
 /// By session.
@@ -53,8 +54,14 @@ impl Runs {
         let shipment = self.shipment(&request.run)?;
         let Some(watch) = self.watch(&shipment) else { return Ok(shipment) };
         let caller = request.caller.unwrap_or_default();
-        // A client that has no token takes none away.
-        if let Ok(forge) = self.services.connect(&shipment.repo, &admit::environment(&caller)).await {
+        let environment = admit::environment(&caller);
+        let settings = self.services.user_settings(&environment)?;
+        let has_key =
+            backends::state(&shipment.backend, &self.services.paths, &settings, &environment).available;
+        // A client that has no token, or the same one and no key, takes nothing away.
+        if let Ok(forge) = self.services.connect(&shipment.repo, &environment).await
+            && (has_key || !watch.has_token_of(&forge))
+        {
             watch.lend(caller, forge);
         }
         // A client that hangs up must not cut a merge or a reaction short.
@@ -96,9 +103,15 @@ impl Runs {
 impl Watch {
     pub fn lend(&self, caller: Caller, forge: Arc<Forge>) {
         *self.lender.lock() = Some(caller);
-        let mut kept = self.forge.lock();
-        if kept.as_ref().is_none_or(|kept| kept.token().expose_secret() != forge.token().expose_secret()) {
-            *kept = Some(forge);
+        if !self.has_token_of(&forge) {
+            *self.forge.lock() = Some(forge);
         }
+    }
+
+    fn has_token_of(&self, forge: &Forge) -> bool {
+        self.forge
+            .lock()
+            .as_ref()
+            .is_some_and(|kept| kept.token().expose_secret() == forge.token().expose_secret())
     }
 }

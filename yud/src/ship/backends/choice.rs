@@ -48,7 +48,7 @@ fn names<'a>() -> impl Iterator<Item = &'a str> {
     [NATIVE].into_iter().chain(ALL.map(|backend| backend.name))
 }
 
-fn state(name: &str, paths: &Paths, settings: &Settings, environment: &Environment) -> BackendState {
+pub fn state(name: &str, paths: &Paths, settings: &Settings, environment: &Environment) -> BackendState {
     let found = if name == NATIVE {
         match config::api_key(paths, environment) {
             Ok(Some(_)) => Ok((String::new(), config::key_origin(paths, environment))),

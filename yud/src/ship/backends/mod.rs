@@ -14,7 +14,7 @@ mod visit;
 use serde_json::Value;
 use yu_proto::v1::{ToolCall, Usage};
 
-pub use choice::{choose, states};
+pub use choice::{choose, state, states};
 pub use guest::Guest;
 pub use kit::Kit;
 

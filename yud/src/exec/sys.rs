@@ -1,4 +1,4 @@
-//! The system calls that have no safe wrapper. They are used only while a process has one thread.
+//! The system calls that have no safe wrapper. All but `release_memory` are used only while a process has one thread.
 #![allow(unsafe_code)]
 
 use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
@@ -132,4 +132,13 @@ pub fn landlock_abi() -> u32 {
     // SAFETY: with this flag the call reads no memory and creates nothing.
     let version = unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, 0usize, 0usize, ASK_VERSION) };
     version.try_into().unwrap_or(0)
+}
+
+/// glibc keeps freed pages for reuse, so an idle daemon would stay as large as it was at its busiest.
+pub fn release_memory() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: it takes the allocator's own locks, and gives back only pages that hold no allocation.
+    unsafe {
+        libc::malloc_trim(0);
+    }
 }

@@ -222,10 +222,11 @@ impl Runs {
             runs.active.lock().retain(|active| active.run != slot.log.run());
             runs.ring_team_of(&slot.session);
             drop(slot);
-            if runs.active_count() == 0
-                && let Err(error) = runs.services.prune_if_due().await
-            {
-                tracing::warn!(%error, "cannot prune");
+            if runs.active_count() == 0 {
+                if let Err(error) = runs.services.prune_if_due().await {
+                    tracing::warn!(%error, "cannot prune");
+                }
+                crate::exec::release_memory();
             }
         });
     }

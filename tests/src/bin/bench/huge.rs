@@ -9,8 +9,6 @@ use yu_tests::scene::{Launch, Scene};
 
 use crate::probe::{Daemon, grow, timed};
 
-const MOST_MIB: f64 = 300.0;
-
 pub fn many_files() -> bool {
     let scene = Scene::repository(&[("a.txt", "one\n")]);
     grow(&scene, 500_000);
@@ -24,7 +22,8 @@ pub fn many_files() -> bool {
             [search, list, Turn::bash(&format!("echo {word} > a.txt")), Turn::bash("true")],
         );
     }
-    daemon.peak_mib() < MOST_MIB
+    // A KiB a file.
+    daemon.peak_mib() < 500.0
 }
 
 pub fn gigabyte() -> bool {
@@ -42,7 +41,7 @@ pub fn gigabyte() -> bool {
         Turn::bash("echo more >> huge.log"),
     ];
     play(&scene, &daemon, turns);
-    daemon.peak_mib() < MOST_MIB
+    daemon.peak_mib() < 100.0
 }
 
 /// Prints each step's time and the start of its result.

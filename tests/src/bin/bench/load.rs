@@ -72,6 +72,8 @@ pub fn crowd() -> bool {
     });
     let peak = daemon.peak_mib();
     println!("{RUNS} runs of {tokens} tokens verified in {wall:.1?}; daemon's peak {peak:.0} MiB");
+    sleep(Duration::from_secs(2));
+    println!("afterwards {:.0} MiB", daemon.resident_mib());
     println!("`ps` meanwhile: median {median:.1?}, slowest {slowest:.1?}");
     peak < 300.0 && median < Duration::from_millis(50)
 }

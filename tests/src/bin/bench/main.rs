@@ -5,8 +5,10 @@
 mod commands;
 mod fanout;
 mod huge;
+mod indexing;
 mod load;
 mod probe;
+mod shipping;
 mod stored;
 mod teams;
 
@@ -26,6 +28,8 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("gigabyte", huge::gigabyte),
     ("fanout", fanout::run),
     ("teams", teams::run),
+    ("indexing", indexing::run),
+    ("shipping", shipping::run),
 ];
 
 fn main() -> ExitCode {

@@ -1,14 +1,11 @@
 //! Times how soon a repository's second shipment starts its agent, and fails unless a fresh clone takes five times as long.
-//!
-//! `shipping [FILES]` makes a repository of 50,000 files unless told otherwise.
 
-use std::error::Error;
-use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use yu_tests::fake::Turn;
 use yu_tests::scene::{Launch, Scene};
 
+const FILES: usize = 50_000;
 const SAMPLES: usize = 5;
 const FILES_A_FOLDER: usize = 25;
 const LINES: usize = 50;
@@ -16,25 +13,24 @@ const LINES: usize = 50;
 const CHANGED: usize = 20;
 const LEAST_GAIN: f64 = 5.0;
 
-fn main() -> Result<ExitCode, Box<dyn Error>> {
-    let count = std::env::args().nth(1).map_or(Ok(50_000), |count| count.parse())?;
+pub fn run() -> bool {
     let (scene, mut chance) = (Scene::repository(&[]), fastrand::Rng::with_seed(1));
     let origin = format!("file://{}", scene.work.display());
     scene.git(&["config", "gc.auto", "0"]);
-    commit(&scene, 0..count, &mut chance);
+    commit(&scene, 0..FILES, &mut chance);
     scene.git(&["gc", "--quiet"]);
     scene.yuctl(&["daemon", "start"]).finish().exits(0);
 
     let first = ship(&scene, &origin);
     let (mut clones, mut seconds) = (Vec::new(), Vec::new());
     for sample in 0..SAMPLES {
-        commit(&scene, chance.choose_multiple(0..count, CHANGED), &mut chance);
+        commit(&scene, chance.choose_multiple(0..FILES, CHANGED), &mut chance);
         seconds.push(ship(&scene, &origin));
         let began = Instant::now();
         scene.git(&["clone", "--quiet", &origin, &format!("../clone-{sample}")]);
         clones.push(began.elapsed());
     }
-    println!("{count} files; the first shipment's agent started after {first:.2?}");
+    println!("{FILES} files; the first shipment's agent started after {first:.2?}");
     let [clone, second] = [("git clone", clones), ("a later shipment", seconds)].map(|(name, mut times)| {
         times.sort();
         println!(
@@ -47,7 +43,7 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
     });
     let gain = clone.div_duration_f64(second);
     println!("{gain:.1} times sooner");
-    Ok(if gain < LEAST_GAIN { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+    gain >= LEAST_GAIN
 }
 
 fn commit(scene: &Scene, files: impl IntoIterator<Item = usize>, chance: &mut fastrand::Rng) {

@@ -1,11 +1,8 @@
 //! Times the knowledge base on real documents and code, and fails if it is too slow or grows faster than its input.
-//!
-//! `indexing [FILES [FOLDER]]` takes 10,000 files from cargo's registry unless told otherwise.
 
 use std::error::Error;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use tonic::transport::Endpoint;
@@ -16,6 +13,7 @@ use yu_tests::scene::{Launch, Scene};
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 const EXTENSIONS: [&str; 6] = ["md", "rs", "py", "go", "js", "ts"];
+const FILES: usize = 10_000;
 const SAMPLES: usize = 11;
 const GROWTH: u32 = 10;
 /// Linear growth, with room for noise.
@@ -36,33 +34,25 @@ const LIMITS: [(&str, Duration); 3] = [
     ("query", Duration::from_millis(10)),
 ];
 
-fn main() -> Result<ExitCode> {
-    let mut arguments = std::env::args().skip(1);
-    let count = arguments.next().map_or(Ok(10_000), |count| count.parse())?;
+pub fn run() -> bool {
     let cargo = std::env::var_os("CARGO_HOME")
         .map(PathBuf::from)
         .or(std::env::home_dir().map(|it| it.join(".cargo")));
-    let folder = arguments.next().map_or(cargo.unwrap_or_default().join("registry/src"), PathBuf::from);
-    let mut files = Vec::new();
-    collect(&folder, &mut files)?;
-    if files.len() < count {
-        return Err(format!("{} has only {} documents and sources", folder.display(), files.len()).into());
-    }
+    let (folder, mut files) = (cargo.unwrap().join("registry/src"), Vec::new());
+    collect(&folder, &mut files).unwrap();
+    assert!(files.len() >= FILES, "{} has only {} documents and sources", folder.display(), files.len());
     files.sort();
     fastrand::Rng::with_seed(1).shuffle(&mut files);
-    files.truncate(count);
+    files.truncate(FILES);
 
-    let (small, large) = (measure(&folder, &files, 1)?, measure(&folder, &files, GROWTH)?);
-    let mut code = ExitCode::SUCCESS;
-    println!("{:36}{:>10}{:>10}", "", count, count * GROWTH as usize);
+    let [small, large] = [1, GROWTH].map(|copies| measure(&folder, &files, copies).unwrap());
+    let mut holds = true;
+    println!("{:36}{:>10}{:>10}", "", FILES, FILES * GROWTH as usize);
     for (((name, limit), small), large) in LIMITS.into_iter().zip(small).zip(large) {
         println!("{name:36}{small:>10.1?}{large:>10.1?}");
-        if small >= limit || large.div_duration_f64(small) > MAX_SLOWDOWN {
-            eprintln!("{name}: over {limit:?}, or worse than linear");
-            code = ExitCode::FAILURE;
-        }
+        holds &= small < limit && large.div_duration_f64(small) <= MAX_SLOWDOWN;
     }
-    Ok(code)
+    holds
 }
 
 fn collect(folder: &Path, files: &mut Vec<PathBuf>) -> Result<()> {

@@ -220,11 +220,11 @@ impl Agent {
         })
     }
 
-    /// Adds words that a compaction keeps, as it does the task.
+    /// Adds a teammate's words. A compaction keeps them as it does the task, but they lack the user's authority.
     pub fn tell(&mut self, words: &str) -> store::Result<()> {
         let (log, conversation) = (&self.desk.log, &mut self.conversation);
         log.store().write(|tables| {
-            tables.add_remark(conversation.session(), log.run(), Speaker::User, words)?;
+            tables.add_remark(conversation.session(), log.run(), Speaker::Teammate, words)?;
             conversation.push(tables, &Message::User { content: words.into() })
         })
     }

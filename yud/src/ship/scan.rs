@@ -122,7 +122,14 @@ impl Ship {
         for delta in diff.deltas() {
             let Some((old, new)) = delta.old_file().path().zip(delta.new_file().path()) else { continue };
             let entry = |commit: &Commit| Some(commit.tree().ok()?.get_path(new).ok()?.id());
-            if parents.iter().skip(1).any(|merged| entry(merged) == entry(commit)) {
+            // A merged commit vouches only for what it changed, or merging an old one could revert any file.
+            let has_brought = |merged: &Commit| {
+                let fork = repository
+                    .merge_base(parents[0].id(), merged.id())
+                    .and_then(|id| repository.find_commit(id));
+                entry(merged) == entry(commit) && fork.is_ok_and(|fork| entry(&fork) != entry(commit))
+            };
+            if parents.iter().skip(1).any(has_brought) {
                 continue;
             }
             obstacles.extend([old, new].into_iter().filter_map(|path| self.trespass(path)));

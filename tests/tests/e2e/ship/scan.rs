@@ -93,3 +93,17 @@ fn the_agent_is_told_of_protected_paths_and_a_change_to_one_blocks_the_push() {
     assert_holds(script.requests()[0].last(), &["You may not change these paths: ci/"]);
     assert_holds(script.requests()[2].last(), &["ci/deploy. Put them back."]);
 }
+
+#[test]
+fn a_protected_path_cannot_be_reverted_by_merging_an_old_commit() {
+    let port = Port::new(&[CHECKED[0], CHECKED[1], ("ci/deploy", "old\n")]);
+    port.scene.write("ci/deploy", "new\n");
+    port.scene.git(&["commit", "--quiet", "--all", "--message=Harden"]);
+    port.scene.git(&["push", "--quiet", "../origin.git", "main"]);
+    port.configure("protected = ['ci/']");
+    let merge =
+        "git -c user.name=Agent -c user.email=agent@example.com commit-tree -p HEAD -p HEAD~ -m Merge";
+    let revert =
+        format!("git checkout HEAD~ -- ci && git reset --soft $({merge} $(git write-tree)) && {FIX}");
+    assert_blocked(&port, &port.ship([Turn::bash(&revert)]), "ci/deploy");
+}

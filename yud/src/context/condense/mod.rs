@@ -12,7 +12,7 @@ use std::path::Path;
 use bstr::ByteSlice;
 
 use super::digest::readable;
-use runners::{Fate, Line, RUNNERS};
+use runners::{Fate, Line, RUNNERS, is_among_failures};
 
 /// A smaller saving is not worth the note, and a few passing tests may be just what the model wants to see.
 const MIN_SAVED_BYTES: usize = 300;
@@ -66,11 +66,13 @@ fn sift(output: &[u8], directory: &Path) -> Option<Condensed> {
     }
     let lines: Vec<_> = output.lines().map(readable).collect();
     let (mut kept, mut passed, mut heading) = (Vec::<(usize, String)>::new(), 0, None);
-    let (mut frames, mut after_dropped) = (HashSet::new(), false);
+    let (mut frames, mut after_dropped, mut among_failures) = (HashSet::new(), false, false);
     let prefix = format!("{}/", directory.display());
     for (index, text) in lines.iter().enumerate() {
         let previous = index.checked_sub(1).map_or("", |before| &lines[before]);
-        let line = Line { text, previous, after_dropped };
+        let next = lines.get(index + 1).map_or("", String::as_str);
+        among_failures = is_among_failures(text, among_failures);
+        let line = Line { text, previous, next, after_dropped, among_failures };
         let mut fate = runners.iter().find_map(|runner| (runner.fate)(&line)).unwrap_or(Fate::Keep);
         // Python quotes the code of each frame, and many failures come through the same helper.
         let is_quoted_again = is_frame(previous)

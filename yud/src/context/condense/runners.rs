@@ -13,7 +13,10 @@ pub enum Fate {
 pub struct Line<'a> {
     pub text: &'a str,
     pub previous: &'a str,
+    pub next: &'a str,
     pub after_dropped: bool,
+    /// It stands where a JavaScript runner quotes the messages of failures.
+    pub among_failures: bool,
 }
 
 pub struct Runner {
@@ -56,7 +59,7 @@ fn is_all(text: &str, characters: &str) -> bool {
     !text.is_empty() && text.chars().all(|character| characters.contains(character))
 }
 
-fn unittest(&Line { text, previous, after_dropped }: &Line) -> Option<Fate> {
+fn unittest(&Line { text, previous, next, after_dropped, .. }: &Line) -> Option<Fate> {
     let is_name = |text: &str| {
         text.strip_suffix(')').and_then(|text| text.split_once(" (")).is_some_and(|(method, class)| {
             [method, class]
@@ -76,7 +79,7 @@ fn unittest(&Line { text, previous, after_dropped }: &Line) -> Option<Fate> {
         && text.contains('^')
         && is_all(text, " ^~");
     match status {
-        _ if is_name(text) => Some(Fate::Heading),
+        _ if is_name(text) && next.contains(" ... ") => Some(Fate::Heading),
         Some("ok") => Some(Fate::Passed),
         // Each is named again, with its traceback.
         Some("FAIL" | "ERROR") => Some(Fate::Noise),
@@ -112,10 +115,17 @@ fn go(&Line { text, .. }: &Line) -> Option<Fate> {
     fate(text.trim_start().starts_with("--- PASS: "), noise)
 }
 
+/// Whether `text` is among a JavaScript runner's failures, given whether the line before it `was`.
+pub fn is_among_failures(text: &str, was: bool) -> bool {
+    let opens = starts_with_any(text, &["  ● ", "⎯", "✖ failing tests:"])
+        || text.strip_suffix(" failing").is_some_and(|count| is_all(count.trim_start(), "0123456789"));
+    opens || was && !starts_with_any(text, &["PASS ", "FAIL ", "Test Suites: ", " Test Files "])
+}
+
 /// Jest, Vitest, Mocha and Node's own runner.
-fn javascript(&Line { text, .. }: &Line) -> Option<Fate> {
+fn javascript(&Line { text, among_failures, .. }: &Line) -> Option<Fate> {
     let inner = text.trim_start();
-    let passed = starts_with_any(inner, &["✓ ", "✔ ", "√ "])
+    let passed = !among_failures && starts_with_any(inner, &["✓ ", "✔ ", "√ "])
         || text.starts_with("PASS ")
         || text.starts_with(" PASS  ");
     let own_code = [

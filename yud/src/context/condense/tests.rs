@@ -30,6 +30,21 @@ fn output_of_no_known_program_is_left_alone() {
 }
 
 #[test]
+fn lines_of_a_message_that_look_like_the_names_of_tests_stay() {
+    let log = "AssertionError: left over:\nann (admin)\nbob (guest)\n-----\nRan 1 test in 0.001s";
+    assert!(condensed(log).starts_with(log));
+}
+
+#[test]
+fn ticks_in_the_message_of_a_failure_stay() {
+    let failure = "FAIL a.test.js\n  ● reports\n      ✓ built\n    - ✓ uploaded";
+    assert_eq!(
+        condensed(&format!("{failure}\nPASS b.test.js\n  ✓ adds\nTest Suites: 1 failed")),
+        format!("{failure}\nTest Suites: 1 failed\n[2 passing lines]")
+    );
+}
+
+#[test]
 fn a_line_that_repeats_is_counted() {
     let log = format!("running 1 test\n{}test result: FAILED.", "retrying\n".repeat(500));
     assert_eq!(

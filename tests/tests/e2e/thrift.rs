@@ -4,7 +4,7 @@ use serde_json::json;
 use yu_tests::fake::{Request, Turn};
 use yu_tests::scene::{Launch, Scene};
 
-use crate::{assert_holds, play, play_with};
+use crate::{assert_holds, play, play_with, run_id};
 
 fn source(name: &str) -> String {
     (1..=200).map(|line| format!("let {name}_{line} = compute(input, {line});\n")).collect()
@@ -76,6 +76,30 @@ fn a_task_is_told_how_the_disk_differs_from_its_pool() {
     let (_, continued) = play_with(&scene, &["--continue"], []);
     assert_holds(continued[0].news()[0], &["no longer holds for a.rs"]);
     assert!(!start_of(&scene, &[]).prompt.contains("let a_1 = "));
+}
+
+#[test]
+fn a_resumed_run_is_told_what_changed_in_its_pool_meanwhile() {
+    let scene = Scene::repository(&[("a.rs", &source("a"))]);
+    for _ in 0..3 {
+        start_of(&scene, &["a.rs"]);
+    }
+    let script = scene.script([Turn::bash("true")]);
+    let run = run_id(scene.run(&script).args(["--max-turns", "1"]).finish().exits(1));
+    scene.write("a.rs", source("a").replace("a_100 = compute", "a_100 = guess"));
+    scene.yuctl(&["resume", &run, "--max-turns", "50"]).finish().exits(0);
+    assert_holds(&script.requests()[1].prompt, &["a_100 = guess"]);
+}
+
+#[test]
+fn pooled_lines_go_with_the_last_session_that_had_them() {
+    let scene = Scene::repository(&[("a.rs", &source("a"))]);
+    let sessions = [(); 3].map(|()| play(&scene, [Turn::read("a.rs")]).0.last()["session"].clone());
+    for session in sessions {
+        scene.yuctl(&["session", "delete", session.as_str().unwrap()]).finish().exits(0);
+    }
+    let database = std::fs::read(scene.paths().database()).unwrap();
+    assert!(!String::from_utf8_lossy(&database).contains("let a_100 = "));
 }
 
 #[test]

@@ -220,6 +220,16 @@ impl Agent {
         })
     }
 
+    /// For a run that goes on after a pause, in which its pooled lines may have changed.
+    pub fn catch_up(&mut self) -> store::Result<()> {
+        if self.conversation.has_answer() {
+            return Ok(());
+        }
+        let corrections = pool::corrections(&self.conversation, &self.desk.workspace)?;
+        let push = |tables: &Tables| corrections.iter().try_for_each(|it| self.conversation.push(tables, it));
+        self.desk.log.store().write(push)
+    }
+
     /// Adds a teammate's words. A compaction keeps them as it does the task, but they lack the user's authority.
     pub fn tell(&mut self, words: &str) -> store::Result<()> {
         let (log, conversation) = (&self.desk.log, &mut self.conversation);

@@ -236,6 +236,10 @@ impl Conversation {
         self.length > 1
     }
 
+    pub fn has_answer(&self) -> bool {
+        self.answer.is_some()
+    }
+
     /// The answer that a run had already given when it was interrupted.
     pub fn take_answer(&mut self) -> Option<String> {
         self.answer.take()

@@ -98,9 +98,14 @@ impl Tables<'_> {
         self.set_working_state(to, &self.working_state(from)?)
     }
 
+    /// The lines of files that it may have brought into a pool go too, unless another session starts with them.
     pub fn delete_session(&self, id: &str) -> Result<()> {
+        self.execute(
+            "DELETE FROM pooled_files WHERE workspace = (SELECT workspace FROM sessions WHERE id = ?)",
+            [id],
+        )?;
         self.execute("DELETE FROM sessions WHERE id = ?", [id])?;
-        Ok(())
+        self.prune_pools(super::now_ms())
     }
 }
 

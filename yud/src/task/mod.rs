@@ -79,12 +79,12 @@ impl Task {
 
     /// Gives the agent its task, unless it had it before the run was interrupted.
     async fn begin(&mut self) -> Result<(), Stop> {
-        if !self.agent.has_begun()? {
-            let started = self.desk.log.started()?;
-            let briefing = briefing::gather(self.agent_type.briefing, &self.desk, &started).await?;
-            self.agent.begin(&briefing, &started.task)?;
+        if self.agent.has_begun()? {
+            return Ok(self.agent.catch_up()?);
         }
-        Ok(())
+        let started = self.desk.log.started()?;
+        let briefing = briefing::gather(self.agent_type.briefing, &self.desk, &started).await?;
+        Ok(self.agent.begin(&briefing, &started.task)?)
     }
 }
 

@@ -72,8 +72,9 @@ fn sift(output: &[u8], directory: &Path) -> Option<Condensed> {
         let previous = index.checked_sub(1).map_or("", |before| &lines[before]);
         let next = lines.get(index + 1).map_or("", String::as_str);
         among_failures = is_among_failures(text, among_failures);
-        let line = Line { text, previous, next, after_dropped, among_failures };
-        let mut fate = runners.iter().find_map(|runner| (runner.fate)(&line)).unwrap_or(Fate::Keep);
+        let line = Line { text, previous, next, after_dropped };
+        let fate = runners.iter().find_map(|runner| (runner.fate)(&line));
+        let mut fate = fate.filter(|fate| !(among_failures && *fate == Fate::Passed)).unwrap_or(Fate::Keep);
         // Python quotes the code of each frame, and many failures come through the same helper.
         let is_quoted_again = is_frame(previous)
             && text.starts_with("    ")

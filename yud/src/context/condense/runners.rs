@@ -15,8 +15,6 @@ pub struct Line<'a> {
     pub previous: &'a str,
     pub next: &'a str,
     pub after_dropped: bool,
-    /// It stands where a JavaScript runner quotes the messages of failures.
-    pub among_failures: bool,
 }
 
 pub struct Runner {
@@ -46,6 +44,19 @@ pub const RUNNERS: &[Runner] = &[
         fate: pip,
     },
 ];
+
+/// Whether `text` stands where a runner quotes the messages of failures, given whether the line before it `was`.
+pub fn is_among_failures(text: &str, was: bool) -> bool {
+    let opens =
+        starts_with_any(text, &["  ● ", "⎯", "✖ failing tests:", "failures:", "FAIL: test", "ERROR: test"])
+            || text.contains("= FAILURES =")
+            || text.strip_suffix(" failing").is_some_and(|count| is_all(count.trim_start(), "0123456789"));
+    let closes =
+        starts_with_any(text, &["PASS ", "FAIL ", "Test Suites: ", " Test Files ", "test result: ", "Ran "])
+            || text.contains("= short test summary info =")
+            || text.contains("= test session starts =");
+    opens || was && !closes
+}
 
 fn fate(passed: bool, noise: bool) -> Option<Fate> {
     passed.then_some(Fate::Passed).or(noise.then_some(Fate::Noise))
@@ -115,17 +126,10 @@ fn go(&Line { text, .. }: &Line) -> Option<Fate> {
     fate(text.trim_start().starts_with("--- PASS: "), noise)
 }
 
-/// Whether `text` is among a JavaScript runner's failures, given whether the line before it `was`.
-pub fn is_among_failures(text: &str, was: bool) -> bool {
-    let opens = starts_with_any(text, &["  ● ", "⎯", "✖ failing tests:"])
-        || text.strip_suffix(" failing").is_some_and(|count| is_all(count.trim_start(), "0123456789"));
-    opens || was && !starts_with_any(text, &["PASS ", "FAIL ", "Test Suites: ", " Test Files "])
-}
-
 /// Jest, Vitest, Mocha and Node's own runner.
-fn javascript(&Line { text, among_failures, .. }: &Line) -> Option<Fate> {
+fn javascript(&Line { text, .. }: &Line) -> Option<Fate> {
     let inner = text.trim_start();
-    let passed = !among_failures && starts_with_any(inner, &["✓ ", "✔ ", "√ "])
+    let passed = starts_with_any(inner, &["✓ ", "✔ ", "√ "])
         || text.starts_with("PASS ")
         || text.starts_with(" PASS  ");
     let own_code = [

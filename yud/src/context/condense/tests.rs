@@ -45,6 +45,12 @@ fn ticks_in_the_message_of_a_failure_stay() {
 }
 
 #[test]
+fn a_log_that_a_failing_test_quotes_stays() {
+    let failure = "failures:\n---- a stdout ----\ntest inner ... ok\ntest result: FAILED.";
+    assert_eq!(condensed(&format!("{failure}\ntest b ... ok")), format!("{failure}\n[1 passing lines]"));
+}
+
+#[test]
 fn a_line_that_repeats_is_counted() {
     let log = format!("running 1 test\n{}test result: FAILED.", "retrying\n".repeat(500));
     assert_eq!(

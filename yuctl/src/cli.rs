@@ -84,7 +84,8 @@ fn expect_phrase(argument: &OsStr) -> Result<(), clap::Error> {
 
 /// Looks one level down too, so that `stauts` finds `daemon status`.
 fn nearest_command(word: &str) -> Option<String> {
-    let cli = Cli::command();
+    let mut cli = Cli::command().disable_help_subcommand(true);
+    cli.build();
     let names = cli.get_subcommands().flat_map(|command| {
         let name = command.get_name();
         let inner = command.get_subcommands().map(clap::Command::get_name);

@@ -28,6 +28,7 @@ use terminal::Console;
 
 fn main() -> ExitCode {
     let cli = Cli::parse_words(std::env::args_os().collect()).unwrap_or_else(|error| error.exit());
+    release_memory();
     let console = Console::new(cli.format());
     execute(cli, &console).unwrap_or_else(|error| {
         if let Error::Problem(problem) = &error {
@@ -43,4 +44,14 @@ fn execute(cli: Cli, console: &Console) -> Result<ExitCode> {
         .build()
         .map_err(|error| Problem::internal(format!("cannot start: {error}")))?
         .block_on(cli.command.execute(console))
+}
+
+/// Parsing the command line takes several times the memory of all that follows, and glibc would keep it.
+#[allow(unsafe_code)]
+fn release_memory() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: it gives back only pages that hold no allocation.
+    unsafe {
+        libc::malloc_trim(0);
+    }
 }

@@ -45,6 +45,8 @@ use crate::error::Result;
 use crate::terminal::Console;
 
 #[derive(Debug, PartialEq, clap::Subcommand)]
+// Building the arguments of every command would take more memory than all else that a client does.
+#[command(defer = true)]
 pub enum Command {
     /// Give the agent a task, and watch it work
     Run(run::Run),

@@ -79,7 +79,7 @@ impl Store {
         let mut connection = connect(path, OpenFlags::default())?;
         connection.execute_batch(
             "PRAGMA synchronous = NORMAL; PRAGMA journal_mode = WAL; PRAGMA foreign_keys = ON;
-             PRAGMA journal_size_limit = 8388608;",
+             PRAGMA journal_size_limit = 8388608; PRAGMA cache_size = -1000;",
         )?;
         connection.set_prepared_statement_cache_capacity(64);
         Migrations::from_slice(MIGRATIONS).to_latest(&mut connection)?;

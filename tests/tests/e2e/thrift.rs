@@ -99,7 +99,8 @@ fn pooled_lines_go_with_the_last_session_that_had_them() {
         scene.yuctl(&["session", "delete", session.as_str().unwrap()]).finish().exits(0);
     }
     let database = std::fs::read(scene.paths().database()).unwrap();
-    assert!(!String::from_utf8_lossy(&database).contains("let a_100 = "));
+    // The escape tells a pool's JSON from the file's own bytes, which are kept for `undo`.
+    assert!(!String::from_utf8_lossy(&database).contains(r"\nlet a_7 = "));
 }
 
 #[test]

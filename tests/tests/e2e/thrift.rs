@@ -95,12 +95,14 @@ fn a_resumed_run_is_told_what_changed_in_its_pool_meanwhile() {
 fn pooled_lines_go_with_the_last_session_that_had_them() {
     let scene = Scene::repository(&[("a.rs", &source("a"))]);
     let sessions = [(); 3].map(|()| play(&scene, [Turn::read("a.rs")]).0.last()["session"].clone());
+    let database = rusqlite::Connection::open(scene.paths().database()).unwrap();
+    let sql = "SELECT (SELECT count(*) FROM pools WHERE messages LIKE '%a_7 =%') + (SELECT count(*) FROM pooled_files)";
+    let copies = || database.query_row(sql, [], |row| row.get::<_, u32>(0)).unwrap();
+    assert_eq!(copies(), 2);
     for session in sessions {
         scene.yuctl(&["session", "delete", session.as_str().unwrap()]).finish().exits(0);
     }
-    let database = std::fs::read(scene.paths().database()).unwrap();
-    // The escape tells a pool's JSON from the file's own bytes, which are kept for `undo`.
-    assert!(!String::from_utf8_lossy(&database).contains(r"\nlet a_7 = "));
+    assert_eq!(copies(), 0);
 }
 
 #[test]

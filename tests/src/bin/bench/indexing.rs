@@ -81,6 +81,8 @@ fn measure(folder: &Path, files: &[PathBuf], copies: u32) -> Result<[Duration; 3
             scene.write(Path::new(&copy.to_string()).join(file.strip_prefix(folder)?), distinct);
         }
     }
+    // Otherwise the writing of the project itself would be timed with its index.
+    rustix::fs::sync();
     scene.yuctl(&["daemon", "start"]).finish().exits(0);
     let started = Instant::now();
     let status = scene.yuctl(&["knowledge", "index", "--json"]).finish().exits(0).last();

@@ -14,6 +14,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use tempfile::TempDir;
+use tokio::runtime::Runtime;
+use tonic::transport::{Channel, Endpoint};
 use yu_proto::Paths;
 
 pub use crash::{crash_daemon, kill_daemon};
@@ -108,6 +110,15 @@ impl Scene {
         let mut command = self.command(programs::yuctl());
         command.args(arguments);
         command
+    }
+
+    /// Starts the daemon, and connects to its API.
+    pub fn connect(&self) -> (Runtime, Channel) {
+        self.yuctl(&["daemon", "start"]).finish().exits(0);
+        let runtime = Runtime::new().unwrap();
+        let endpoint = Endpoint::try_from(format!("unix://{}", self.paths().socket().display())).unwrap();
+        let channel = runtime.block_on(endpoint.connect()).unwrap();
+        (runtime, channel)
     }
 
     /// A new task, whose replies the test gives one by one.

@@ -8,8 +8,7 @@ use futures::TryStreamExt;
 use futures::future::join_all;
 use prost::Message;
 use prost_types::FileDescriptorSet;
-use tokio::runtime::Runtime;
-use tonic::transport::{Channel, Endpoint};
+use tonic::transport::Channel;
 use tonic::{Code, Status};
 use tonic_prost::ProstCodec;
 use yu_proto::v1::run_service_client::RunServiceClient;
@@ -26,14 +25,6 @@ use yu_tests::fake::Turn;
 use yu_tests::scene::{KEY, Launch, Scene};
 
 use crate::{PLAIN, assert_ends, assert_holds, play, play_with, run_id};
-
-pub fn connect(scene: &Scene) -> (Runtime, Channel) {
-    scene.yuctl(&["daemon", "start"]).finish().exits(0);
-    let runtime = Runtime::new().unwrap();
-    let endpoint = Endpoint::try_from(format!("unix://{}", scene.paths().socket().display())).unwrap();
-    let channel = runtime.block_on(endpoint.connect()).unwrap();
-    (runtime, channel)
-}
 
 fn caller(scene: &Scene) -> Caller {
     let command = scene.yuctl(&[]);
@@ -68,14 +59,14 @@ fn one_idempotency_key_starts_one_run_also_in_a_race_and_across_a_restart() {
     let scene = Scene::folder(PLAIN);
     let script = scene.script([]);
     let request = SubmitRequest { idempotency_key: "job-1".into(), ..submission(&scene, script.task()) };
-    let (runtime, channel) = connect(&scene);
+    let (runtime, channel) = scene.connect();
     let runs = runtime.block_on(join_all((0..8).map(|_| submit(&channel, request.clone()))));
     let runs = Vec::from_iter(runs.into_iter().map(Result::unwrap));
     assert_eq!(runs, [runs[0].as_str(); 8]);
     runtime.block_on(watch(&channel, &runs[0], 0));
 
     scene.yuctl(&["daemon", "stop"]).finish().exits(0);
-    let (runtime, channel) = connect(&scene);
+    let (runtime, channel) = scene.connect();
     assert_eq!(runtime.block_on(submit(&channel, request.clone())).unwrap(), runs[0]);
     let other = SubmitRequest { task: "Fix something else.".into(), ..request };
     assert_eq!(runtime.block_on(submit(&channel, other)).unwrap_err().code(), Code::AlreadyExists);
@@ -93,7 +84,7 @@ fn a_repeated_request_to_ship_starts_one_shipment() {
         idempotency_key: "job-1".into(),
         ..ShipRequest::default()
     };
-    let (runtime, channel) = connect(&scene);
+    let (runtime, channel) = scene.connect();
     let ship = || {
         runtime.block_on(ShipServiceClient::new(channel.clone()).ship(request.clone())).unwrap().into_inner()
     };
@@ -104,7 +95,7 @@ fn a_repeated_request_to_ship_starts_one_shipment() {
 fn a_stream_resumes_after_any_event() {
     let scene = Scene::folder(PLAIN);
     let (output, _) = play(&scene, [Turn::read("a.txt")]);
-    let (runtime, channel) = connect(&scene);
+    let (runtime, channel) = scene.connect();
     let last = output.last()["seq"].as_u64().unwrap();
     for after in 0..=last {
         assert_eq!(
@@ -120,7 +111,7 @@ fn pages_hold_each_item_once_while_others_are_added() {
     let add = || play(&scene, []).0.last();
     let made = [add(), add(), add()];
     let ids = |field| Vec::from_iter(made.iter().map(|result| result[field].as_str().unwrap()));
-    let (runtime, channel) = connect(&scene);
+    let (runtime, channel) = scene.connect();
 
     let runs = |page_token| {
         let request = ListRunsRequest { ended: 100, page_size: 2, page_token };
@@ -152,7 +143,7 @@ fn pages_hold_each_item_once_while_others_are_added() {
 fn a_refusal_has_a_standard_code_and_a_hint() {
     let scene = Scene::folder(PLAIN);
     let ended = run_id(&play(&scene, []).0);
-    let (runtime, channel) = connect(&scene);
+    let (runtime, channel) = scene.connect();
     let steer = |run: &str| {
         let request = SteerRequest { run: run.into(), text: "Use tabs.".into() };
         runtime.block_on(RunServiceClient::new(channel.clone()).steer(request)).unwrap_err()
@@ -183,7 +174,7 @@ fn oversized_messages_and_noise_leave_a_run_unharmed() {
     let client = scene.run(&script).start();
     script.request();
 
-    let (runtime, channel) = connect(&scene);
+    let (runtime, channel) = scene.connect();
     let huge = submission(&scene, &"x".repeat(MAX_MESSAGE_BYTES));
     assert_eq!(runtime.block_on(submit(&channel, huge)).unwrap_err().code(), Code::OutOfRange);
     let mut random = fastrand::Rng::with_seed(9);
@@ -212,7 +203,7 @@ async fn code<M: Message + 'static>(channel: &Channel, path: &str, message: M) -
 #[test]
 fn every_method_is_served_and_survives_empty_and_malformed_requests() {
     let scene = Scene::folder(PLAIN);
-    let (runtime, channel) = connect(&scene);
+    let (runtime, channel) = scene.connect();
     let files = FileDescriptorSet::decode(yu_proto::DESCRIPTORS).unwrap().file;
     let paths = files.iter().flat_map(|file| &file.service).flat_map(|service| {
         service.method.iter().map(|method| format!("/yu.v1.{}/{}", service.name(), method.name()))
@@ -267,7 +258,7 @@ fn a_program_saves_a_key_and_reads_the_settings_and_the_diagnosis() {
     scene.configure("max_turns = 7");
     let mut caller = caller(&scene);
     caller.environment.remove("DEEPSEEK_API_KEY");
-    let (runtime, channel) = connect(&scene);
+    let (runtime, channel) = scene.connect();
     let mut setup = SetupServiceClient::new(channel);
     let has_key = |setup: &mut SetupServiceClient<Channel>| {
         let answer = runtime.block_on(setup.diagnose(DiagnoseRequest { caller: Some(caller.clone()) }));

@@ -9,13 +9,12 @@ use yu_tests::HANG;
 use yu_tests::fake::Turn;
 use yu_tests::scene::{Launch, Scene};
 
-use crate::grpc::connect;
 use crate::{PLAIN, play, run_id};
 
 #[test]
 fn the_overview_follows_a_run_and_its_question_and_ends_with_the_daemon() {
     let scene = Scene::folder(PLAIN);
-    let (runtime, channel) = connect(&scene);
+    let (runtime, channel) = scene.connect();
     let (mut client, request) =
         (OverviewServiceClient::new(channel), WatchOverviewRequest { ended: 5, ..Default::default() });
     let mut overviews = runtime.block_on(client.watch_overview(request)).unwrap().into_inner();
@@ -45,7 +44,7 @@ fn a_changed_file_is_read_as_it_was_before_and_after_the_run() {
     let changes = r"echo two >> a.txt; rm gone.txt; head -c 3000000 /dev/zero | tr '\0' x > large.txt";
     let run = run_id(&play(&scene, [Turn::bash(changes)]).0);
     scene.write("a.txt", "typed later\n");
-    let (runtime, channel) = connect(&scene);
+    let (runtime, channel) = scene.connect();
     let read = |path: &str, side: Side| {
         let request = ReadFileRequest { run: run.clone(), path: path.into(), side: side.into() };
         let content = runtime.block_on(async {

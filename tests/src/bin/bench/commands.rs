@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use tonic::transport::Endpoint;
 use yu_proto::v1::ListRunsRequest;
 use yu_proto::v1::run_service_client::RunServiceClient;
 use yu_tests::fake::Turn;
@@ -66,9 +65,8 @@ fn measure(size: usize) -> Vec<Duration> {
     };
     medians.push(sample(|| timed(open_chat).1).0);
 
-    let runtime = tokio::runtime::Runtime::new().unwrap();
-    let endpoint = Endpoint::try_from(format!("unix://{}", scene.paths().socket().display())).unwrap();
-    let mut runs = RunServiceClient::new(runtime.block_on(endpoint.connect()).unwrap());
+    let (runtime, channel) = scene.connect();
+    let mut runs = RunServiceClient::new(channel);
     let request = ListRunsRequest { ended: 50, ..Default::default() };
     medians.push(sample(|| timed(|| runtime.block_on(runs.list_runs(request.clone())).unwrap()).1).0);
     medians

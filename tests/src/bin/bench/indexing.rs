@@ -5,7 +5,6 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use tonic::transport::Endpoint;
 use yu_proto::v1::knowledge_service_client::KnowledgeServiceClient;
 use yu_proto::v1::{Project, SearchKnowledgeRequest};
 use yu_tests::scene::{Launch, Scene};
@@ -83,15 +82,13 @@ fn measure(folder: &Path, files: &[PathBuf], copies: u32) -> Result<[Duration; 3
     }
     // Otherwise the writing of the project itself would be timed with its index.
     rustix::fs::sync();
-    scene.yuctl(&["daemon", "start"]).finish().exits(0);
+    let (runtime, channel) = scene.connect();
     let started = Instant::now();
     let status = scene.yuctl(&["knowledge", "index", "--json"]).finish().exits(0).last();
     let first_index = started.elapsed();
     println!("{} files, {} MB, {} passages", status["files"], bytes / 1_000_000, status["passages"]);
 
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let daemon = Endpoint::from_shared(format!("unix://{}", scene.paths().socket().display()))?;
-    let mut client = KnowledgeServiceClient::new(runtime.block_on(daemon.connect())?);
+    let mut client = KnowledgeServiceClient::new(channel);
     // One search through the socket, with whatever indexing it needs first. Finding nothing would be quick.
     let mut time = |query: &str| -> Result<Duration> {
         let project = Some(Project { directory: scene.work.to_string_lossy().into(), home: String::new() });

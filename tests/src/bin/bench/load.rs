@@ -7,9 +7,7 @@ use serde_json::json;
 use yu_tests::fake::{Script, Turn};
 use yu_tests::scene::{Launch, Scene};
 
-use crate::probe::{Daemon, command_time, sample, timed, usage};
-
-const CHECKED: [(&str, &str); 2] = [("a.txt", "0\n"), ("Makefile", "test:\n\t@true\n")];
+use crate::probe::{CHECKED, Daemon, command_time, sample, timed, usage};
 
 /// 100 bytes a line.
 fn source(name: usize, lines: usize) -> String {

@@ -6,6 +6,9 @@ use std::time::{Duration, Instant};
 
 use yu_tests::scene::{Launch, Scene};
 
+/// A project whose check passes at once.
+pub const CHECKED: [(&str, &str); 2] = [("a.txt", "one\n"), ("Makefile", "test:\n\t@true\n")];
+
 pub fn timed<T>(work: impl FnOnce() -> T) -> (T, Duration) {
     let started = Instant::now();
     (work(), started.elapsed())

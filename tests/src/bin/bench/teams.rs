@@ -8,12 +8,11 @@ use yu_tests::cast::{self, Cast, Planned, TASK};
 use yu_tests::fake::{Script, Turn};
 use yu_tests::scene::{Launch, Scene};
 
-use crate::probe::grow;
+use crate::probe::{CHECKED, grow};
 
 const FILES: usize = 50_000;
 const NAMES: [&str; 6] = ["a", "b", "c", "d", "e", "f"];
 const TARGET: f64 = 1.3;
-const CHECKED: [(&str, &str); 2] = [("a.txt", "one\n"), ("Makefile", "test:\n\t@true\n")];
 
 pub fn run() -> bool {
     let [one, six] =

@@ -11,9 +11,11 @@ use super::settings::{command, words};
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Shipping {
-    pub backend: String,
-    /// Tried in turn if the chosen backend is not installed or has no credentials.
-    pub fallback: Vec<String>,
+    /// By default `native`.
+    pub backend: Option<String>,
+    /// Tried in turn if the backend is not installed or has no credentials. By default `claude`, `codex` and
+    /// `opencode` follow a backend that you have named, and none follows one that you have not.
+    pub fallback: Option<Vec<String>>,
     /// For one turn of any backend but yu's own.
     pub backend_timeout_seconds: NonZeroU32,
     /// What each backend is given besides the usual, by its name.
@@ -27,8 +29,8 @@ pub struct Shipping {
 impl Default for Shipping {
     fn default() -> Self {
         Self {
-            backend: "native".into(),
-            fallback: ["claude", "codex", "opencode"].map(Into::into).into(),
+            backend: None,
+            fallback: None,
             backend_timeout_seconds: const { NonZeroU32::new(3600).unwrap() },
             backends: BTreeMap::new(),
             max_reactions: 5,

@@ -150,6 +150,19 @@ fn unusable_backends_are_passed_over_with_the_reason() {
 }
 
 #[test]
+fn a_missing_key_sends_nothing_to_another_provider_unless_the_user_has_named_a_backend_or_a_chain() {
+    let port = Port::with_codex(CHECKED, FIX);
+    let ship = || port.client(&["ship", "Make it two", "--no-pr", "--repo", "../origin.git"]).finish();
+    ship().exits(2).complains(&["no backend is available", "yuctl login"]);
+    assert_eq!(port.yuctl(&["ps", "--all"]).stdout, "");
+
+    for settings in ["ship.fallback = ['codex']", "ship.backend = 'pi'"] {
+        port.scene.configure(settings);
+        assert_eq!(shipment(ship().exits(0))["backend"], "codex");
+    }
+}
+
+#[test]
 fn a_backend_that_fails_says_why_and_gets_a_new_session_if_its_own_is_lost() {
     let script = format!(
         "if [[ $* == *resume* ]]; then echo 'no such thread' >&2; exit 1; fi

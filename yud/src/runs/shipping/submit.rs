@@ -52,10 +52,10 @@ impl Runs {
             task = format!("Resolve issue #{issue}.");
         }
         admit::check_task(&task)?;
-        let wanted = given(backend).or(repo.backend.clone()).unwrap_or(settings.ship.backend.clone());
+        let named = given(backend).or(repo.backend.clone());
         let (backend, passed_over) = match direct {
             true => Default::default(),
-            false => backends::choose(&wanted, &self.services.paths, &settings, &environment)?,
+            false => backends::choose(named.as_deref(), &self.services.paths, &settings, &environment)?,
         };
 
         let forge = self.services.forge_for(&repo.url, !no_pr || direct || issue != 0, &environment).await?;

@@ -7,20 +7,30 @@ use super::{ALL, Kit};
 use crate::config::{self, Environment, Settings};
 use crate::ship::NATIVE;
 
+const FALLBACK: &[&str] = &["claude", "codex", "opencode"];
+
 pub fn states(paths: &Paths, settings: &Settings, environment: &Environment) -> Vec<BackendState> {
     names().map(|name| state(name, paths, settings, environment)).collect()
 }
 
-/// The `wanted` backend or else the first usable one of the chain, and why each before it was passed over.
+/// The `named` backend or else the first usable one of the chain, and why each before it was passed over.
 pub fn choose(
-    wanted: &str,
+    named: Option<&str>,
     paths: &Paths,
     settings: &Settings,
     environment: &Environment,
 ) -> Result<(String, Vec<String>), Problem> {
-    let fallback = &settings.ship.fallback;
-    let chain =
-        || [wanted].into_iter().chain(fallback.iter().map(String::as_str).filter(|name| *name != wanted));
+    let named = named.or(settings.ship.backend.as_deref());
+    let (wanted, fallback) = (
+        named.unwrap_or(NATIVE),
+        match &settings.ship.fallback {
+            Some(chain) => chain.iter().map(String::as_str).collect(),
+            None if named.is_some() => FALLBACK.to_vec(),
+            // A forgotten key must not send the code of someone who has never named a backend to another provider.
+            None => Vec::new(),
+        },
+    );
+    let chain = || [wanted].into_iter().chain(fallback.iter().copied().filter(|name| *name != wanted));
     if let Some(unknown) = chain()
         .chain(settings.ship.backends.keys().map(String::as_str))
         .find(|name| !names().any(|known| known == *name))
@@ -58,8 +68,8 @@ pub fn state(name: &str, paths: &Paths, settings: &Settings, environment: &Envir
     } else {
         Kit::pack(name, settings, environment).map(|kit| (kit.program.display().to_string(), kit.credential))
     };
-    let state =
-        BackendState { name: name.into(), is_default: name == settings.ship.backend, ..Default::default() };
+    let is_default = name == settings.ship.backend.as_deref().unwrap_or(NATIVE);
+    let state = BackendState { name: name.into(), is_default, ..Default::default() };
     match found {
         Ok((program, credential)) => BackendState { available: true, program, credential, ..state },
         Err(reason) => BackendState { reason, ..state },

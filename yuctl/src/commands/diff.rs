@@ -40,8 +40,8 @@ impl Diff {
             let Some(file) = piece.file else { continue };
             files += 1;
             if file.omitted {
-                console
-                    .remark(&format!("{} changed too, but was too large to keep, or unreadable.", file.path));
+                let why = "it is too large, unreadable, or holds a secret that blocks the push";
+                console.remark(&format!("{} changed too, but is left out: {why}.", file.path));
             }
             if exact {
                 console.bytes(&patch)?;

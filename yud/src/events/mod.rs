@@ -3,8 +3,10 @@
 mod follow;
 mod stop;
 
+use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
+use secrecy::SecretString;
 use tokio::sync::watch;
 use yu_proto::v1::event::Kind;
 use yu_proto::v1::{Event, Notice, NoticeKind, Started};
@@ -12,6 +14,7 @@ use yu_proto::v1::{Event, Notice, NoticeKind, Started};
 pub use follow::Follower;
 pub use stop::Stop;
 
+use crate::secrets;
 use crate::store::{self, Store, StoreError, Tables};
 
 /// What viewers cannot read from the store: how far the log goes, and the reply being written.
@@ -30,6 +33,8 @@ pub struct Log {
     agent: String,
     store: Store,
     live: watch::Sender<Live>,
+    /// The run's own, once its log is to hold no secret.
+    secrets: Arc<OnceLock<Vec<SecretString>>>,
 }
 
 impl Log {
@@ -42,6 +47,7 @@ impl Log {
             agent: String::new(),
             store,
             live: watch::Sender::new(Live { seq, ..Live::default() }),
+            secrets: Arc::default(),
         })
     }
 
@@ -55,7 +61,17 @@ impl Log {
     /// The same log, for an agent whose steps and changes are stored as those of `part`.
     pub fn for_member(&self, part: String, agent: &str) -> Self {
         let (whole_run, store, live) = (self.whole_run.clone(), self.store.clone(), self.live.clone());
-        Self { run: part, whole_run, agent: agent.into(), store, live }
+        Self { run: part, whole_run, agent: agent.into(), store, live, secrets: Arc::clone(&self.secrets) }
+    }
+
+    /// From now on, masks `own` and all that looks like a secret in what agents say, run and change.
+    pub fn conceal(&self, own: Vec<SecretString>) {
+        self.secrets.get_or_init(|| own);
+    }
+
+    /// `text` as this log would store it.
+    pub fn masked(&self, text: &str) -> String {
+        self.secrets.get().map_or_else(|| text.into(), |own| secrets::redact(text, own))
     }
 
     pub fn is_a_childs(&self) -> bool {
@@ -100,9 +116,12 @@ impl Log {
     /// Stores the event in one transaction with the change of state that it reports.
     pub fn append_with(
         &self,
-        kind: Kind,
+        mut kind: Kind,
         state: impl FnOnce(&Tables) -> store::Result<()>,
     ) -> store::Result<Event> {
+        if let Some((own, text)) = self.secrets.get().zip(quotation(&mut kind)) {
+            *text = secrets::redact(text, own);
+        }
         let mut event = Event {
             run: self.whole_run.clone(),
             agent: self.agent.clone(),
@@ -144,6 +163,19 @@ impl Log {
     /// Closes once the log is dropped, which is how viewers learn that the run is over.
     pub fn subscribe(&self) -> watch::Receiver<Live> {
         self.live.subscribe()
+    }
+}
+
+/// The part of an event that quotes an agent, a command or a file. A question must show exactly what it asks about.
+fn quotation(kind: &mut Kind) -> Option<&mut String> {
+    match kind {
+        Kind::Reply(reply) => Some(&mut reply.text),
+        Kind::ToolCall(call) => Some(&mut call.subject),
+        Kind::ToolResult(result) => Some(&mut result.excerpt),
+        Kind::FileChange(change) => Some(&mut change.diff),
+        Kind::Check(check) => Some(&mut check.excerpt),
+        Kind::Notice(notice) => Some(&mut notice.text),
+        _ => None,
     }
 }
 

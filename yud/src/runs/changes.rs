@@ -23,10 +23,12 @@ impl Runs {
         request: DiffRequest,
     ) -> Result<impl Iterator<Item = Result<FilePatch, Problem>> + use<>, Problem> {
         let (tree, files) = self.work_of(&request.run).await?;
+        let withheld = self.files_with_secrets(&request.run)?;
         let binaries = if request.binary { Binaries::Encoded } else { Binaries::Named };
-        Ok(files
-            .into_iter()
-            .map(move |(path, stretches)| FilePatch::new(tree.blobs(), &path, &stretches, binaries)))
+        Ok(files.into_iter().map(move |(path, stretches)| match withheld.contains(&path) {
+            true => Ok(FilePatch::omitted(&path, &stretches)),
+            false => FilePatch::new(tree.blobs(), &path, &stretches, binaries),
+        }))
     }
 
     pub async fn read_changed_file(&self, request: &ReadFileRequest) -> Result<Vec<u8>, Problem> {
@@ -37,8 +39,24 @@ impl Runs {
                 Problem::not_found(format!("run {run} has not changed {path}"))
                     .hint(format!("`yuctl diff {run}` shows what it has changed."))
             })?;
+        if self.files_with_secrets(run)?.contains(&PathBuf::from(path)) {
+            return Err(Problem::precondition(format!("{path} holds a secret that blocks the push"))
+                .hint(format!("`yuctl ship status {run}` says where.")));
+        }
         block_in_place(|| patch::contents(tree.blobs(), stretches, request.side()))
             .map_err(|problem| problem.about(path))
+    }
+
+    /// Those that block the run's push. They are left out whole, since a patch with masks in it would still apply.
+    fn files_with_secrets(&self, name: &str) -> Result<Vec<PathBuf>, Problem> {
+        let run = self.find(name)?;
+        let shipment = self.shipment_of(&run)?.filter(|shipment| shipment.run == run.run).unwrap_or_default();
+        Ok(shipment
+            .obstacles
+            .into_iter()
+            .filter(|it| !it.value.is_empty())
+            .map(|it| it.file.into())
+            .collect())
     }
 
     /// What a run has done to each file, and the tree that holds the bytes.
@@ -98,7 +116,7 @@ impl Runs {
                 "run {} is a shipment's, and has not touched your files",
                 run.run
             ))
-            .hint(format!("`yuctl diff --binary {} | git apply` brings its changes into them.", run.run)));
+            .hint(format!("`yuctl diff {} | git apply` brings its changes into them.", run.run)));
         }
         self.services.expect_unpruned(&run.run)?;
         self.find(&self.services.store.read(|tables| tables.task_of(&run.run))?)

@@ -126,10 +126,7 @@ impl Ship {
         {
             let cause =
                 format!("{} needs git's filter `{}`, and yu runs none", path.as_bstr(), filter.as_bstr());
-            return Err(super::blocked(
-                cause,
-                "Take the work from `yuctl diff --binary`, and commit it yourself.",
-            ));
+            return Err(super::blocked(cause, "Take the work from `yuctl diff`, and commit it yourself."));
         }
         git(&["write-tree"], b"").await?.text()
     }

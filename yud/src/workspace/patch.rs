@@ -31,14 +31,8 @@ impl FilePatch {
         stretches: &[Change],
         binaries: Binaries,
     ) -> Result<Self, Problem> {
-        let (first, last) = (stretches.first(), stretches.last());
-        let file = FileDiff {
-            path: path.to_string_lossy().into(),
-            change: diff::kind(first.and_then(|it| it.before), last.and_then(|it| it.after)).into(),
-            omitted: !all_kept(blobs, stretches)?,
-            ..FileDiff::default()
-        };
-        let mut patch = Self { file, text: Vec::new() };
+        let mut patch = Self::omitted(path, stretches);
+        patch.file.omitted = !all_kept(blobs, stretches)?;
         if patch.file.omitted {
             return Ok(patch);
         }
@@ -52,6 +46,18 @@ impl FilePatch {
             }
         }
         Ok(patch)
+    }
+
+    /// Names the file and its kind of change, and shows nothing of it.
+    pub fn omitted(path: &Path, stretches: &[Change]) -> Self {
+        let (first, last) = (stretches.first(), stretches.last());
+        let file = FileDiff {
+            path: path.to_string_lossy().into(),
+            change: diff::kind(first.and_then(|it| it.before), last.and_then(|it| it.after)).into(),
+            omitted: true,
+            ..FileDiff::default()
+        };
+        Self { file, text: Vec::new() }
     }
 
     fn add(

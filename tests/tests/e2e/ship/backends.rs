@@ -116,8 +116,8 @@ fn a_backend_gets_its_context_key_and_settings_and_nothing_else_of_the_users() {
     }
     assert_eq!(port.scene.read("../home/diary"), "Dear diary");
     assert_ends(&output, 1, "failed", "blocked");
-    let said = json!([output.fields("reply", "text"), output.last()]).to_string();
-    assert!(said.contains("My key is") && !said.contains(OPENAI_KEY), "{said}");
+    assert_holds(&output.stdout, &["My key is ********", "+********"]);
+    assert!(!output.stdout.contains(OPENAI_KEY), "{output}");
 }
 
 #[test]

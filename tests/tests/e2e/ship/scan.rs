@@ -16,7 +16,11 @@ fn assert_blocked(port: &Port, output: &Output, file: &str) -> String {
     assert_ends(output, 1, "failed", "blocked");
     let obstacles = shipment(output)["obstacles"].as_array().unwrap().clone();
     assert_eq!(obstacles.iter().map(|it| &it["file"]).collect::<Vec<_>>(), [file]);
-    assert!([TOKEN, KEY].iter().all(|secret| !output.last().to_string().contains(secret)), "{output}");
+    let diff = port.scene.yuctl(&["diff", &run_id(output)]).finish();
+    assert_holds(&diff.stdout, &["+two"]);
+    for shown in [output, &diff].map(ToString::to_string) {
+        assert!([TOKEN, KEY].iter().all(|secret| !shown.contains(secret)), "{shown}");
+    }
     assert_eq!(port.branches(), "main\n");
     obstacles[0]["id"].as_str().unwrap().into()
 }
@@ -62,7 +66,9 @@ fn what_the_user_allows_is_pushed_without_another_request() {
     output.complains(&["sample.txt:1: github-token ghp_********"]);
 
     port.yuctl(&["ship", "allow", &run, "0123"]).exits(2);
+    port.scene.yuctl(&["diff", &run]).finish().complains(&["sample.txt", "left out"]);
     port.yuctl(&["ship", "allow", &run, &id]).exits(0);
+    assert_holds(&port.yuctl(&["diff", &run]).stdout, &[TOKEN]);
     assert_ends(&port.yuctl(&["resume", &run]), 0, "verified", "finished");
     assert_eq!(
         (script.requests().len(), port.remote(&["show", "fix:sample.txt"])),

@@ -89,7 +89,7 @@ function fileItem(run: string, file: FileDiff): TreeItem {
   const item = new TreeItem(path);
   item.resourceUri = sides(run, file.path)[1];
   item.tooltip = path;
-  item.description = file.omitted ? "too large to keep" : file.binary ? "binary" : `+${file.added} -${file.removed}`;
+  item.description = file.omitted ? "not shown" : file.binary ? "binary" : `+${file.added} -${file.removed}`;
   if (!file.omitted && !file.binary) {
     item.command = {
       command: "vscode.diff",

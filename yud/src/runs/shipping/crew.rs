@@ -47,12 +47,7 @@ impl Driver {
         })?;
         ship.forge.iter().for_each(|forge| kit.withhold(forge.token()));
         ship.secrets.extend(kit.secrets());
-        Ok(Some(Guest {
-            kit,
-            quarters: self.services.yard.quarters(&session),
-            session,
-            secrets: ship.secrets.clone(),
-        }))
+        Ok(Some(Guest { kit, quarters: self.services.yard.quarters(&session), session }))
     }
 
     pub(super) async fn crew(&mut self, guest: Option<Guest>, stage: Arc<Stage>) -> Result<Crew, Stop> {

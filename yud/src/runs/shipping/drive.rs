@@ -107,6 +107,7 @@ impl Driver {
     /// What comes before the work, and does not count against its time limit.
     async fn get_ready(&self, ship: &mut Ship, environment: &Environment) -> Result<Option<Guest>, Stop> {
         let guest = self.guest(ship, environment)?;
+        ship.log.conceal(ship.secrets.clone());
         for warning in &self.admission.warnings {
             self.slot.log.notice(NoticeKind::Warning, warning)?;
         }

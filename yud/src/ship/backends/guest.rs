@@ -5,7 +5,7 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use secrecy::{ExposeSecret, SecretString};
+use secrecy::ExposeSecret;
 use yu_proto::v1::{NoticeKind, StopReason};
 
 use super::Kit;
@@ -25,8 +25,6 @@ pub struct Guest {
     pub session: String,
     /// Holds the backend's settings, context and sessions, away from the checkout. Commands can write it.
     pub quarters: PathBuf,
-    /// What is masked in the log.
-    pub secrets: Vec<SecretString>,
 }
 
 impl Guest {
@@ -51,8 +49,11 @@ impl Guest {
         let flag = if before.folder == stay.folder { Some(backend.resume) } else { backend.carry_over };
         if let Some(flag) = flag.filter(|_| !before.id.is_empty()) {
             let prompt = feedback.as_deref().unwrap_or(if is_steered { "" } else { GO_ON });
-            let mut visit =
-                Visit::new(self, desk, Stay { id: before.id.clone(), spent: before.spent, ..stay.clone() });
+            let mut visit = Visit::new(
+                backend,
+                desk,
+                Stay { id: before.id.clone(), spent: before.spent, ..stay.clone() },
+            );
             match self
                 .host(&mut visit, &[flag, &before.id], if is_under_way { prompt } else { &task }, desk)
                 .await
@@ -63,7 +64,7 @@ impl Guest {
                 ended => return ended,
             }
         }
-        self.host(&mut Visit::new(self, desk, stay), &[], &task, desk).await
+        self.host(&mut Visit::new(backend, desk, stay), &[], &task, desk).await
     }
 
     /// The files are written from inside the sandbox, where a link that a command left leads nowhere else.

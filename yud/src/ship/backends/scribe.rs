@@ -3,17 +3,15 @@
 use std::collections::HashMap;
 use std::time::Instant;
 
-use secrecy::SecretString;
 use yu_proto::v1::event::Kind;
 use yu_proto::v1::{Reply, ToolCall, ToolResult, Usage};
 
 use crate::context::excerpt;
 use crate::events::{Log, elapsed_ms};
-use crate::{secrets, store};
+use crate::store;
 
 pub struct Scribe<'a> {
     log: &'a Log,
-    secrets: &'a [SecretString],
     /// The reply that is being written, since when, and what was spent since the last one.
     draft: String,
     since: Instant,
@@ -23,14 +21,14 @@ pub struct Scribe<'a> {
 }
 
 impl<'a> Scribe<'a> {
-    pub fn new(log: &'a Log, secrets: &'a [SecretString]) -> Self {
+    pub fn new(log: &'a Log) -> Self {
         let (draft, usage, calls) = Default::default();
-        Self { log, secrets, draft, since: Instant::now(), usage, calls }
+        Self { log, draft, since: Instant::now(), usage, calls }
     }
 
     pub fn text(&mut self, text: &str) {
         self.draft += text;
-        self.log.stream_text(&self.masked(text));
+        self.log.stream_text(&self.log.masked(text));
     }
 
     pub fn spent(&mut self, usage: Usage) -> store::Result<()> {
@@ -48,13 +46,14 @@ impl<'a> Scribe<'a> {
         }
         self.calls.insert(call.id.clone(), (call.tool.clone(), Instant::now()));
         self.log
-            .append(Kind::ToolCall(ToolCall { subject: excerpt(&self.masked(&call.subject)), ..call }))
+            .append(Kind::ToolCall(ToolCall { subject: excerpt(&self.log.masked(&call.subject)), ..call }))
             .map(drop)
     }
 
     pub fn returned(&mut self, id: String, ok: bool, output: &str) -> store::Result<()> {
         let Some((tool, began)) = self.calls.remove(&id) else { return Ok(()) };
-        let (summary, excerpt) = (if ok { "done" } else { "failed" }.into(), excerpt(&self.masked(output)));
+        let (summary, excerpt) =
+            (if ok { "done" } else { "failed" }.into(), excerpt(&self.log.masked(output)));
         self.since = Instant::now();
         let result = ToolResult { id, tool, ok, summary, excerpt, elapsed_ms: elapsed_ms(began) };
         self.log.append(Kind::ToolResult(result)).map(drop)
@@ -66,7 +65,7 @@ impl<'a> Scribe<'a> {
         let steps = self.log.store().read(|tables| tables.runs_named(run))?.pop().map_or(0, |run| run.steps);
         let reply = Reply {
             step: steps + 1,
-            text: self.masked(&text),
+            text: text.clone(),
             calls,
             usage: Some(std::mem::take(&mut self.usage)),
             elapsed_ms: elapsed_ms(self.since),
@@ -74,9 +73,5 @@ impl<'a> Scribe<'a> {
         };
         self.log.append_with(Kind::Reply(reply), |tables| tables.count_step(run))?;
         Ok(text)
-    }
-
-    pub fn masked(&self, text: &str) -> String {
-        secrets::redact(text, self.secrets)
     }
 }

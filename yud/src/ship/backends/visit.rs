@@ -9,7 +9,7 @@ use yu_proto::v1::event::Kind;
 use yu_proto::v1::{Steered, StopReason, Usage};
 
 use super::scribe::Scribe;
-use super::{Backend, Guest, Sign};
+use super::{Backend, Sign};
 use crate::context::excerpt;
 use crate::events::Stop;
 use crate::exec::Process;
@@ -39,10 +39,10 @@ pub struct Visit<'a> {
 }
 
 impl<'a> Visit<'a> {
-    pub fn new(guest: &'a Guest, desk: &'a Desk, stay: Stay) -> Self {
+    pub fn new(backend: &'static Backend, desk: &'a Desk, stay: Stay) -> Self {
         Self {
-            backend: guest.kit.backend,
-            scribe: Scribe::new(&desk.log, &guest.secrets),
+            backend,
+            scribe: Scribe::new(&desk.log),
             input: None,
             unheard: VecDeque::new(),
             in_prompt: 0,
@@ -81,7 +81,7 @@ impl<'a> Visit<'a> {
 
         if !ending.is_success() || self.failure.is_some() {
             let why = self.failure.take().filter(|why| !why.is_empty()).unwrap_or(complaints);
-            let why = excerpt(self.scribe.masked(&why).trim());
+            let why = excerpt(self.desk.log.masked(&why).trim());
             return Err(failure(format!("`{}` failed ({ending}): {why}", self.backend.name)));
         }
         self.note_work()?;

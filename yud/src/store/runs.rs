@@ -2,7 +2,8 @@
 
 use prost::Message;
 use rusqlite::Row;
-use yu_proto::v1::{Event, Outcome, Run, RunKind, RunState, StopReason, Usage};
+use yu_proto::v1::event::Kind;
+use yu_proto::v1::{Event, Outcome, Run, RunKind, RunResult, RunState, StopReason, Usage};
 
 use super::{Result, Tables, count, decode, now_ms};
 
@@ -84,6 +85,15 @@ impl Tables<'_> {
     pub fn events(&self, run: &str, after_seq: u64, limit: u32) -> Result<Vec<Event>> {
         let sql = "SELECT body FROM events WHERE run = ? AND seq > ? ORDER BY seq LIMIT ?";
         self.all(sql, (run, i64::try_from(after_seq).unwrap_or(i64::MAX), limit), |row| decode(row, "body"))
+    }
+
+    /// The result that the run's log ends with, unless the run has gone on since.
+    pub fn result(&self, run: &str) -> Result<Option<RunResult>> {
+        let last = self.events(run, self.last_seq(run)?.saturating_sub(1), 1)?.pop();
+        Ok(match last.and_then(|event| event.kind) {
+            Some(Kind::Result(result)) => Some(result),
+            _ => None,
+        })
     }
 
     pub fn last_seq(&self, run: &str) -> Result<u64> {

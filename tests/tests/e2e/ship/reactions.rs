@@ -258,6 +258,21 @@ fn a_webhook_hears_once_of_each_turn_of_events() {
 }
 
 #[test]
+fn a_blocked_fix_is_urgent_news_once() {
+    let receiver = Receiver::new();
+    let open = Open::new(&receiver.settings(""), [Turn::bash(&format!("echo {TOKEN} > b.txt"))]);
+    let hears = |kind: &str| assert_eq!(receiver.next().answer(200)["type"], kind);
+    hears("done");
+    open.github.status("fix", "ci", "failure", "");
+    assert_ends(&open.react(), 1, "failed", "blocked");
+    hears("stuck");
+    open.assert_needs(&["has stopped"]);
+    open.github.state().thread(1).closed = true;
+    open.look();
+    hears("closed");
+}
+
+#[test]
 fn the_daemon_looks_by_itself_with_conditional_requests_and_without_the_model() {
     let open = Open::new("[ship]\npoll_seconds = 1", []);
     open.github.wait_until(|state| state.count("GET /pulls/1 304") > 1);

@@ -26,6 +26,8 @@ enum Finding {
     Ready(String),
     Ended(ShipmentState),
     Stuck(String),
+    /// Stuck, and the run's own result has told the webhooks so.
+    Announced(String),
     /// Stuck, and the reviewers are told that yu has stopped.
     Spent(String),
     Reaction(Box<Reaction>),
@@ -77,6 +79,7 @@ impl Runs {
                 news = is_new.then_some(News { topic: Topic::ReadyToMerge, text });
                 (true, String::new())
             }
+            Finding::Announced(why) => (false, why),
             Finding::Stuck(why) | Finding::Spent(why) => {
                 news = (why != before.shipment.attention)
                     .then(|| News { topic: Topic::Stuck, text: why.clone() });
@@ -118,7 +121,12 @@ impl Runs {
         } else if is_busy {
             return Ok(Finding::Busy);
         } else if docket.shipment.state() != ShipmentState::Open && !docket.progress.may_try_again {
-            return Ok(Finding::Stuck(format!("run {run} has stopped. `yuctl tail {run}` says why.")));
+            let why = format!("run {run} has stopped. `yuctl tail {run}` says why.");
+            let result = self.services.store.read(|tables| tables.result(&run)).map_err(Problem::from)?;
+            return Ok(match result.as_ref().and_then(News::of_result).map(|news| news.topic) {
+                Some(Topic::Stuck | Topic::Errored) => Finding::Announced(why),
+                _ => Finding::Stuck(why),
+            });
         }
         // A forge may say so while it is still checking, so git has the last word.
         let mut has_conflicts = false;

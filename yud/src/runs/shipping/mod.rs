@@ -76,11 +76,13 @@ impl Runs {
                 continue;
             }
             if !docket.shipment.state().is_final() {
-                if let Some(news) = News::of_end(state, &docket.shipment.url) {
-                    self.services.outbox.post(&docket.shipment.run, &news);
-                }
                 docket.shipment.set_state(state);
                 (docket.shipment.ready, docket.shipment.attention) = Default::default();
+                let (run, news) = (&docket.shipment.run, News::of_end(state, &docket.shipment.url));
+                self.services.store.write(|tables| {
+                    tables.save_docket(&docket)?;
+                    news.iter().try_for_each(|news| self.services.outbox.add(tables, run, news))
+                })?;
                 self.services.release_checkout(&mut docket, Leftovers::Delete)?;
                 self.services.watches.end(&docket.shipment.session);
             }

@@ -1,7 +1,6 @@
 //! Mail: who may send it, how it reads to a model, and the two limits that pause it.
 
 use yu_proto::Problem;
-use yu_proto::v1::event::Kind;
 use yu_proto::v1::{Mail, RunResult, StopReason, Team, TeamMember, TeamMemberState, TeamState};
 
 use super::{ALL, Author, BOARD, DAEMON, USER, expect_member, life};
@@ -108,11 +107,9 @@ pub fn report_obstacle(
 
 /// Gives the user, once, the result of the member's latest run. One that the daemon's end cut short has none yet.
 pub fn report_result(tables: &Tables, team: &Team, member: &TeamMember) -> store::Result<()> {
-    let seq = tables.last_seq(&member.run)?;
-    let last = tables.events(&member.run, seq.saturating_sub(1), 1)?.pop().and_then(|event| event.kind);
-    let Some(Kind::Result(result)) = last else { return Ok(()) };
+    let Some(result) = tables.result(&member.run)? else { return Ok(()) };
     if result.reason() == StopReason::Interrupted
-        || !tables.mark_reported(&member.session, &member.run, seq)?
+        || !tables.mark_reported(&member.session, &member.run, tables.last_seq(&member.run)?)?
     {
         return Ok(());
     }

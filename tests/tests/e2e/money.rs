@@ -54,6 +54,22 @@ fn a_budget_stops_a_run_and_only_a_larger_one_resumes_it() {
 }
 
 #[test]
+fn a_message_queued_behind_a_run_that_meets_its_budget_leaves_that_run_resumable() {
+    let scene = scene_with("");
+    let (mut first, second) = (scene.dialogue(), scene.script([]));
+    let ahead = run_id(&scene.run(&first).args(["--budget", "0.5", "--detach"]).finish());
+    first.request();
+    let queued = run_id(&scene.run(&second).args(["--continue", "--detach"]).finish());
+    first.end_with([dear(Turn::read("a.txt")), Turn::say("The first is done.")]);
+    let held = scene.yuctl(&["tail", "--json", &queued]).finish();
+    assert_ends(held.complains(&["not started", &format!("yuctl resume {ahead}")]), 1, "failed", "budget");
+
+    scene.yuctl(&["resume", &ahead, "--budget", "9"]).finish().exits(0);
+    scene.yuctl(&["resume", &queued]).finish().exits(0);
+    assert_holds(&second.requests()[0].prompt, &["The first is done."]);
+}
+
+#[test]
 fn the_default_budget_stops_a_runaway_whatever_its_project_says() {
     let scene = scene_with("");
     scene.write(".yu/config.toml", "budget_usd = 100");

@@ -11,7 +11,7 @@ use yu_proto::v1::{NoticeKind, Outcome, RunResult, RunState, StopReason};
 
 use super::admit::Admission;
 use super::worktrees::IfEmpty;
-use super::{Services, Slot, scratch};
+use super::{Active, Services, Slot, scratch};
 use crate::agent::Fit;
 use crate::context::excerpt;
 use crate::deepseek::Endpoint;
@@ -56,6 +56,9 @@ impl Driver {
             .iter()
             .try_for_each(|warning| self.slot.log.notice(NoticeKind::Warning, warning))?;
         self.unless_halted(self.wait_for_session()).await?;
+        if matches!(errand, Errand::Task) {
+            self.spare_stopped_runs()?;
+        }
         self.unless_halted(self.wait_for_off_peak()).await?;
         let _clock = self.start_clock();
 
@@ -128,6 +131,22 @@ impl Driver {
             run.ended().await;
         }
         Ok(set(RunState::Running)?)
+    }
+
+    /// A task that enters the conversation ends all resuming of those before it, which only the user may decide.
+    fn spare_stopped_runs(&self) -> Result<(), Stop> {
+        use StopReason::{Api, Budget, Outage, StepLimit, TimeLimit};
+        for Active { run, .. } in &self.slot.ahead {
+            let result = self.services.store.read(|tables| tables.result(run))?.unwrap_or_default();
+            if let reason @ (Api | Budget | Outage | StepLimit | TimeLimit) = result.reason() {
+                let cause = format!("not started, because run {run} before it has stopped: {}", result.cause);
+                let hint = format!(
+                    "`yuctl resume RUN` starts it, and so gives that run up unless you `yuctl resume {run}` first."
+                );
+                return Err(Stop::new(reason, cause, hint));
+            }
+        }
+        Ok(())
     }
 
     /// The sandbox that a chat has kept, if it is what this run would make; otherwise a new one.

@@ -21,7 +21,7 @@ use crate::store;
 use crate::task::Task;
 use crate::team::standing::Member;
 use crate::tools::{
-    Desk, Knowledge, MemoryTool, Rights, SkillTool, Tool, code_tools, mcp_servers, web_tools,
+    Desk, Knowledge, Lender, MemoryTool, Rights, SkillTool, Tool, code_tools, mcp_servers, web_tools,
 };
 use crate::verify::{Finder, Gate};
 use crate::workspace::{Changes, Files};
@@ -143,7 +143,8 @@ impl Driver {
     }
 
     pub(super) fn desk(&self, stage: Arc<Stage>, rights: Rights) -> Desk {
-        let Admission { project, workspace, settings, umask, options, attended, .. } = &self.admission;
+        let Admission { project, workspace, worktree, settings, umask, options, attended, .. } =
+            &self.admission;
         let (services, log) = (&self.services, &self.slot.log);
         let approver = Arc::new(Approver {
             inbox: Arc::clone(&services.inbox),
@@ -168,6 +169,9 @@ impl Driver {
             settings: Arc::clone(settings),
             rights,
             files: Files::new(workspace.clone()).with_umask(*umask),
+            lender: worktree
+                .as_ref()
+                .map(|it| Arc::new(Lender { files: Files::new(project.clone()), paths: it.lent.clone() })),
             shell: Arc::new(Shell::new(
                 stage,
                 Arc::clone(&approver),

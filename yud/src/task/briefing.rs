@@ -18,19 +18,16 @@ const DIFF: &str =
 
 pub async fn gather(briefing: Briefing, desk: &Desk, started: &Started) -> Result<String, Stop> {
     let found = for_type(briefing, desk, started).await?;
-    Ok(match started.given_files.as_slice() {
-        [] => found,
-        files => format!("{found}\n\n{}", block_in_place(|| given(desk, files))).trim_start().into(),
-    })
+    Ok(format!("{found}{}", given_files(desk, &started.given_files)).trim_start().into())
 }
 
-/// The files as `read` would show them, while there is room. The others are only named.
-fn given(desk: &Desk, files: &[String]) -> String {
-    let mut text = String::from("The task is about these files:");
+/// A paragraph to append, with the files as `read` would show them while there is room. The others are only named.
+pub fn given_files(desk: &Desk, files: &[String]) -> String {
+    let mut text = String::from(if files.is_empty() { "" } else { "\n\nThe task is about these files:" });
     for file in files {
         let path = desk.workspace.root().join(file).to_string_lossy().into_owned();
         let shown = (text.len() < MAX_GIVEN_BYTES)
-            .then(|| tools::text_as_read(&desk.files, path, None, None))
+            .then(|| block_in_place(|| tools::text_as_read(&desk.files, path, None, None)))
             .flatten();
         let named = || format!("[{}: not shown here]", desk.workspace.display(file.as_ref()));
         text.extend(["\n\n", &shown.unwrap_or_else(named)]);

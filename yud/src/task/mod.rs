@@ -8,6 +8,8 @@ use std::sync::Arc;
 use serde_json::json;
 use yu_proto::v1::{Outcome, RunResult};
 
+pub use briefing::given_files;
+
 use crate::agent::{Agent, AgentType, Form, Steering};
 use crate::events::Stop;
 use crate::tools::Desk;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tokio::task::block_in_place;
 
-use super::{Rights, ToolError};
+use super::{Lender, Rights, ToolError};
 use crate::code::Diagnostics;
 use crate::config::{SandboxMode, Settings};
 use crate::events::Log;
@@ -18,6 +18,8 @@ pub struct Desk {
     pub settings: Arc<Settings>,
     pub rights: Rights,
     pub files: Files,
+    /// In a worktree.
+    pub lender: Option<Arc<Lender>>,
     pub shell: Arc<Shell>,
     pub changes: Arc<Changes>,
     pub diagnostics: Arc<Diagnostics>,
@@ -36,6 +38,7 @@ impl Desk {
             settings: Arc::clone(&self.settings),
             rights: rights.within(&self.rights),
             files: self.files.fork(),
+            lender: self.lender.clone(),
             shell: Arc::new(self.shell.for_child(Arc::clone(&approver), Arc::clone(&changes))),
             diagnostics: Arc::clone(&self.diagnostics),
             changes,

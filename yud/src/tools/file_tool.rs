@@ -7,8 +7,8 @@ use serde::de::DeserializeOwned;
 use tokio::task::{block_in_place, spawn_blocking};
 
 use super::{
-    Access, Arguments, Desk, Observation, Plan, Tool, ToolError, edit, glob, grep, parse, patch, read,
-    text_of, write,
+    Access, Arguments, Desk, Observation, Plan, Tool, ToolError, edit, glob, grep, lender, parse, patch,
+    read, text_of, write,
 };
 use crate::workspace::{Files, Refusal};
 
@@ -40,8 +40,19 @@ impl<Args: DeserializeOwned + Send + 'static> Tool for Reader<Args> {
     }
 
     async fn call(&self, desk: &Arc<Desk>, arguments: &Arguments) -> Result<Observation, ToolError> {
-        let (read, desk, args) = (self.1, Arc::clone(desk), parse(arguments)?);
-        Ok(spawn_blocking(move || read(&desk.files, args)).await.map_err(ToolError::refused)??)
+        let (read, desk, arguments) = (self.1, Arc::clone(desk), arguments.clone());
+        let reading = move || {
+            let redirected = desk
+                .lender
+                .as_ref()
+                .and_then(|it| Some((&it.files, it.redirect(&desk.workspace, &arguments)?)));
+            let Some((files, arguments)) = redirected else {
+                return Ok(read(&desk.files, parse(&arguments)?)?);
+            };
+            let observed = read(files, parse(&arguments)?)?;
+            Ok(Observation { text: observed.text + lender::CAVEAT, ..observed })
+        };
+        spawn_blocking(reading).await.map_err(ToolError::refused)?
     }
 }
 

@@ -225,3 +225,38 @@ fn members_get_the_facts_and_if_they_can_see_the_tasks_picture_once() {
     assert_eq!(firsts.each_ref().map(|first| first.prompt.matches("is purple").count()), [1; 3]);
     assert_holds(&firsts[1].prompt, &["The task has pictures"]);
 }
+
+#[test]
+fn a_coder_has_the_given_files_and_can_read_what_its_worktree_borrows_but_nothing_else_of_the_users() {
+    let scene = project();
+    scene.write("deps/lib", "installed\n");
+    let mut cast = Cast::planning(&scene, ONE);
+    let client = team(&scene).args(["--file", "a.txt"]).start();
+    assert_holds(&cast.coders[0].request().prompt, &["line 399 of"]);
+    scene.write("later.txt", "typed meanwhile\n");
+    let grep = Turn::call("grep", json!({ "pattern": "install", "path": "deps" }));
+    cast.coders[0].end_with([Turn::bash("true")
+        .and(Turn::read("deps/lib"))
+        .and(grep)
+        .and(Turn::read("deps/../later.txt"))]);
+    client.wait().exits(0);
+
+    let requests = cast.coders[0].requests();
+    let news = requests[1].news();
+    news[1..3].iter().for_each(|seen| assert_holds(seen, &["deps/lib", "installed", "Borrowed"]));
+    assert_holds(news[3], &["does not exist"]);
+}
+
+#[test]
+fn an_address_in_a_teams_report_is_not_the_users() {
+    const ADDRESS: &str = "https://docs.test/guide";
+    let scene = project();
+    let mut cast = Cast::planning(&scene, ONE);
+    cast.coders[0].end_with([Turn::say(&format!("See {ADDRESS} for more."))]);
+    team(&scene).finish().exits(0);
+
+    let fetch = Turn::call("web_fetch", json!({ "url": ADDRESS }));
+    let (_, requests) = play_with(&scene, &["--continue"], [fetch]);
+    assert_holds(&requests[0].prompt, &[ADDRESS]);
+    assert_holds(requests[1].last(), &["needs approval (fetch docs.test)"]);
+}

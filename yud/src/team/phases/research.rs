@@ -12,6 +12,7 @@ use super::{Team, papers, words};
 use crate::agent::Plan;
 use crate::events::Stop;
 use crate::policy::{Action, Denied, Permission};
+use crate::task;
 use crate::tools::{self, Access, Arguments, Desk, Observation, Tool, ToolError};
 
 #[derive(Clone, Copy)]
@@ -28,7 +29,9 @@ impl Team {
         self.enlist(ARCHITECT, Role::Architect)?;
         self.enlist(SEARCHER, Role::Searcher)?;
         if !self.has_begun(SEARCHER)? {
-            self.amend(|record| record.post(SEARCHER, words::SEARCH))?;
+            // The coders continue its conversation, so they see the files too.
+            let files = task::given_files(&self.premises.desk, &self.log.started()?.given_files);
+            self.amend(|record| record.post(SEARCHER, &format!("{}{files}", words::SEARCH)))?;
         }
         let mut shift = self.start_with_partner(THE_SEARCHER, THE_ARCHITECT).await?;
         let answer = shift.task.agent.answer().await;

@@ -16,8 +16,8 @@ pub const SEARCH: &str = "You do the research for a team that will carry out the
 const PICTURES: &str = " The task has pictures, which the searcher and the coders see. If you do not, ask the searcher what they show.";
 
 const IN_A_COPY: &str = "You work in a copy of the project, in the directory above: leave the earlier one alone, and \
-    answer in prose. Only bash sees the ignored folders there, such as installed packages, and what it does to ignored \
-    files is not kept: say so if the user must repeat it.";
+    answer in prose. What you do to ignored files there, such as installed packages, is not kept: say so if the \
+    user must repeat it.";
 
 pub fn plan(context: &str, has_pictures: bool) -> String {
     let pictures = if has_pictures { PICTURES } else { "" };

@@ -127,6 +127,10 @@ impl Admission {
         Ok(admission)
     }
 
+    pub fn model_and_effort(&self) -> (String, String) {
+        (self.settings.model.clone(), self.settings.reasoning_effort.to_string())
+    }
+
     /// The caller as it is stored: without secrets, also those that commands are given.
     pub fn stored_caller(&self) -> Caller {
         let environment =

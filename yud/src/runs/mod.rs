@@ -17,6 +17,7 @@ mod overview;
 mod page;
 mod pictures;
 mod recover;
+mod resume;
 mod retention;
 mod route;
 mod scratch;

@@ -1,21 +1,16 @@
-//! Starting a run, starting it again, and adding words to it.
+//! Starting a run, and adding words to it.
 
 use std::sync::Arc;
 
-use prost::Message;
 use yu_proto::Problem;
 use yu_proto::v1::event::Kind;
-use yu_proto::v1::{
-    Event, Outcome, ResumeRequest, ResumeResponse, Resumed, Run, RunKind, RunState, Session, Started,
-    SubmitRequest,
-};
+use yu_proto::v1::{Event, Run, RunKind, RunState, Session, Started, SubmitRequest};
 
 use super::admit::{self, Admission};
 use super::drive::{Driver, Errand};
-use super::{Runs, Slot, shipping};
+use super::{Runs, Slot};
 use crate::agent::dispatch::TEAM;
-use crate::context::{json, parse};
-use crate::ship;
+use crate::context::json;
 use crate::store::{self, Order, Tables};
 
 impl Runs {
@@ -64,12 +59,13 @@ impl Runs {
         }
 
         let session = earlier.as_ref().map_or_else(store::new_id, |session| session.session.clone());
+        let (model, effort) = admission.model_and_effort();
         let started = Kind::Started(Started {
             session: session.clone(),
             task: task.clone(),
             workspace: admission.workspace.root().to_string_lossy().into(),
-            model: admission.settings.model.clone(),
-            effort: admission.settings.reasoning_effort.to_string(),
+            model,
+            effort,
             held: admission.hold().map(|hold| hold.event),
             given_files,
             lacks_key: admission.endpoint.is_none(),
@@ -86,70 +82,6 @@ impl Runs {
         })?;
         self.drive(slot, admission, if compact { Errand::Compact } else { Errand::Task });
         Ok(started)
-    }
-
-    /// Carries on from the run's last stored step. A run that is active or has finished is left as it is.
-    pub async fn resume(self: &Arc<Self>, request: ResumeRequest) -> Result<ResumeResponse, Problem> {
-        let _one_at_a_time = self.resuming.lock().await;
-        let run = self.find(&request.run)?;
-        let left = ResumeResponse { run: run.run.clone(), resumed: None };
-        let was_lost = run.state() == RunState::Parked && run.outcome() == Outcome::Unspecified;
-        let shipment = self.shipment_of(&run)?;
-        let is_held_back =
-            run.outcome() == Outcome::Unverified && shipment.as_ref().is_some_and(ship::needs_worker);
-        let has_stopped =
-            was_lost || is_held_back || matches!(run.outcome(), Outcome::Failed | Outcome::Cancelled);
-        if self.is_active(&run.run) && request.options.as_ref().is_some_and(|new| *new != Default::default())
-        {
-            let hint = format!(
-                "Follow it with `yuctl tail {0}`, or `yuctl cancel {0}` and then resume it.",
-                run.run
-            );
-            return Err(Problem::precondition(format!(
-                "run {} is active, so its flags cannot change",
-                run.run
-            ))
-            .hint(hint));
-        }
-        if self.is_active(&run.run) || !has_stopped || (request.only_after_crash && !was_lost) {
-            return Ok(left);
-        }
-        shipment.iter().try_for_each(|shipment| shipping::expect_current(shipment, &run))?;
-        let order = self.resumable(&run)?;
-        let (mut options, new) = (order.options, request.options.unwrap_or_default());
-        options
-            .merge(new.encode_to_vec().as_slice())
-            .map_err(|error| Problem::internal(error.to_string()))?;
-        let caller = request.caller.unwrap_or_default();
-        let lent = shipment.as_ref().map(|_| caller.clone());
-        let mut admission = Admission::again(&self.services, order.caller, caller, options)?;
-        if request.only_after_crash
-            && admission.endpoint.is_none()
-            && shipment.as_ref().is_none_or(ship::needs_key)
-        {
-            return Ok(left);
-        }
-        if admission.options.agent.is_some() {
-            admission.route(&self.services, "", false)?;
-        }
-        admission.return_to_worktree(&self.services, &run.run).await?;
-        if new.check.is_none() {
-            // The check stays as it was fixed at the start, whatever the run has done to the files that imply it.
-            admission.keep_recipe(parse(&order.recipe)?);
-        }
-
-        let (model, effort) =
-            admission.model_and_effort(shipment.as_ref().map_or(ship::NATIVE, |it| &it.backend));
-        let resumed = Kind::Resumed(Resumed { title: run.title, model, effort, usage: run.usage });
-        let (resumed, slot) = self.register(run.run, &run.session, resumed, |tables, run| {
-            tables.set_run_state(run, RunState::Running, Outcome::Unspecified)?;
-            save_order(tables, run, &admission)
-        })?;
-        match lent {
-            Some(caller) => self.drive_shipment(slot, admission, caller),
-            None => self.drive(slot, admission, Errand::Task),
-        }
-        Ok(ResumeResponse { resumed: Some(resumed), ..left })
     }
 
     /// Has the run's next request carry `text`.
@@ -169,26 +101,7 @@ impl Runs {
         Ok(run)
     }
 
-    fn resumable(&self, run: &Run) -> Result<Order, Problem> {
-        let refuse = |why: &str| {
-            Problem::precondition(format!("run {} cannot be resumed: {why}", run.run))
-                .hint(continue_hint(run))
-        };
-        let (order, overtaken, moves, pruned) = self.services.store.read(|tables| {
-            let run = &run.run;
-            Ok((tables.order(run)?, tables.is_overtaken(run)?, tables.moves(run)?, tables.is_pruned(run)?))
-        })?;
-        match order.filter(|_| run.kind() == RunKind::Task) {
-            None => Err(refuse("it is not a task").hint("Give the command again.")),
-            Some(_) if overtaken => Err(refuse("its session has gone on")),
-            Some(_) if moves.iter().any(|mover| *mover != run.run) || pruned => {
-                Err(refuse("its changes were undone, applied or pruned"))
-            }
-            Some(order) => Ok(order),
-        }
-    }
-
-    fn drive(self: &Arc<Self>, slot: Slot, admission: Admission, errand: Errand) {
+    pub(super) fn drive(self: &Arc<Self>, slot: Slot, admission: Admission, errand: Errand) {
         let driver = Driver { services: Arc::clone(&self.services), admission, slot: slot.clone() };
         self.spawn(slot, driver.drive(errand));
     }
@@ -202,6 +115,6 @@ pub(super) fn save_order(tables: &Tables, run: &str, admission: &Admission) -> s
     tables.save_order(run, &order)
 }
 
-fn continue_hint(run: &Run) -> String {
+pub(super) fn continue_hint(run: &Run) -> String {
     format!("Go on with `yuctl run --session {} TASK`.", run.session)
 }

@@ -26,9 +26,9 @@ impl Runs {
 
 impl Admission {
     /// As a run's log names them. Another backend chooses its own.
-    pub(in crate::runs) fn model_and_effort(&self, backend: &str) -> (String, String) {
+    pub(super) fn model_and_effort_of(&self, backend: &str) -> (String, String) {
         match backend {
-            NATIVE => (self.settings.model.clone(), self.settings.reasoning_effort.to_string()),
+            NATIVE => self.model_and_effort(),
             guest => (guest.into(), String::new()),
         }
     }
@@ -58,7 +58,10 @@ impl Driver {
         }
         let endpoint = self.endpoint()?;
         let agent_type = self.agent_type(&endpoint).await?;
-        let Task { agent, gate, desk, steering, .. } = self.task(agent_type, &endpoint, stage)?;
+        let Task { mut agent, gate, desk, steering, .. } = self.task(agent_type, &endpoint, stage)?;
+        if agent.has_begun()? {
+            agent.catch_up()?;
+        }
         Ok(Crew { worker: Worker::Native { agent: agent.into(), error_repairs: 0 }, gate, desk, steering })
     }
 }

@@ -24,12 +24,7 @@ use crate::workspace::History;
 
 impl Runs {
     /// The `caller`'s secrets go only to the daemon's own git and to the forge.
-    pub(in crate::runs) fn drive_shipment(
-        self: &Arc<Self>,
-        slot: Slot,
-        admission: Admission,
-        caller: Caller,
-    ) {
+    pub(super) fn drive_shipment(self: &Arc<Self>, slot: Slot, admission: Admission, caller: Caller) {
         let driver = Driver { services: Arc::clone(&self.services), admission, slot: slot.clone() };
         self.spawn(slot, driver.ship(Arc::clone(self), caller));
     }

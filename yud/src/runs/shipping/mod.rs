@@ -3,6 +3,7 @@
 mod crew;
 mod drive;
 mod look;
+mod resume;
 mod submit;
 mod watch;
 
@@ -112,18 +113,6 @@ impl Runs {
         }
         Ok(docket)
     }
-}
-
-/// Refuses to resume a run that its shipment has left behind.
-pub(super) fn expect_current(shipment: &Shipment, run: &Run) -> Result<(), Problem> {
-    let why = match shipment.state() {
-        ShipmentState::Merged | ShipmentState::Closed => "its pull request is no longer open".into(),
-        ShipmentState::Abandoned => "its shipment was abandoned".into(),
-        _ if shipment.run != run.run => format!("its shipment has gone on with run {}", shipment.run),
-        _ => return Ok(()),
-    };
-    Err(Problem::precondition(format!("run {} cannot be resumed: {why}", run.run))
-        .hint(format!("`yuctl diff {}` still shows its changes.", run.run)))
 }
 
 enum Leftovers {

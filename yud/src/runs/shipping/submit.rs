@@ -134,7 +134,7 @@ impl Runs {
         rows: impl FnOnce(&Tables) -> store::Result<()>,
     ) -> Result<Event, Problem> {
         let Shipment { run, session, reactions, backend, .. } = &docket.shipment;
-        let (model, effort) = admission.model_and_effort(backend);
+        let (model, effort) = admission.model_and_effort_of(backend);
         let started = Kind::Started(Started {
             session: session.clone(),
             task: task.clone(),

@@ -1,5 +1,7 @@
 //! Replacing a long conversation by a summary of it.
 
+use std::sync::Arc;
+
 use yu_proto::v1::event::Kind;
 use yu_proto::v1::{Compaction, Usage};
 
@@ -27,7 +29,7 @@ impl Agent {
     /// Compacting pays once the conversation is past the limit, and far larger than a compaction would leave it.
     pub(super) fn should_compact(&self) -> bool {
         let limit = self.desk.settings.compact_at_tokens.get().max(2 * self.compacted_tokens);
-        self.conversation.can_shrink() && self.conversation.tokens() > limit
+        self.can_compact() && self.conversation.tokens() > limit
     }
 
     pub fn can_compact(&self) -> bool {
@@ -35,7 +37,7 @@ impl Agent {
     }
 
     pub async fn compact(&mut self, fit: Fit) -> Result<(), Stop> {
-        let (log, before_tokens) = (std::sync::Arc::clone(&self.desk.log), self.conversation.tokens());
+        let (log, before_tokens) = (Arc::clone(&self.desk.log), self.conversation.tokens());
         let messages = log.store().read(|tables| self.conversation.messages(tables))?;
         let (summary, usage) = self.summarise(&messages, fit).await?;
 

@@ -14,7 +14,7 @@ use yu_proto::v1::{AgentEnded, AgentStarted, StopReason};
 use super::seats::Quota;
 use super::types::{AgentTypes, CODING};
 use super::{Agent, Mailbox, Model, Part};
-use crate::context::{Conversation, json};
+use crate::context::{Conversation, cut, json};
 use crate::events::{Stop, elapsed_ms};
 use crate::profile::Profile;
 use crate::store::Tables;
@@ -77,10 +77,7 @@ impl Tool for Subagent {
         let fork =
             fork.ok_or_else(|| ToolError::refused("`prompt` must say what the sub-agent is to do."))?;
         let agent_type =
-            self.family.types.get(agent.as_deref().filter(|name| !name.is_empty()).unwrap_or(CODING));
-        let agent_type = agent_type.map_err(|problem| {
-            ToolError::Refused(format!("{problem}. {}", problem.hint.as_deref().unwrap_or_default()))
-        })?;
+            self.family.types.get(agent.as_deref().filter(|name| !name.is_empty()).unwrap_or(CODING))?;
         let number = self.family.quota.admit(self.depth + 1).map_err(ToolError::refused)?;
         let seat = self.family.quota.seat(&agent_type.name).await;
 
@@ -105,19 +102,14 @@ impl Tool for Subagent {
         let ended = AssertUnwindSafe(working).catch_unwind().await.unwrap_or_else(|_panic| crashed());
 
         let (failed, steps) = (ended.is_err(), child.course.steps());
-        let (mut text, summary) = match ended {
+        let (text, summary) = match ended {
             Ok(answer) => (
                 answer.report.map_or(answer.text, |report| report.to_string()),
                 format!("done in {steps} steps"),
             ),
             Err(stop) => (format!("Error: the sub-agent stopped: {}.", stop.cause), stop.cause),
         };
-        if text.len() > MAX_ANSWER_BYTES {
-            text.replace_range(
-                text.floor_char_boundary(MAX_ANSWER_BYTES)..,
-                "\n[The rest of its answer is cut.]",
-            );
-        }
+        let mut text = cut(&text, MAX_ANSWER_BYTES, "\n[The rest of its answer is cut.]");
         if !child.changed.is_empty() {
             let names: Vec<_> =
                 child.changed.iter().take(MAX_NAMED_FILES).map(|path| path.to_string_lossy()).collect();

@@ -10,7 +10,7 @@ use secrecy::{ExposeSecret, SecretString};
 use yu_proto::v1::{Caller, Routed, RunOptions};
 use yu_proto::{MAX_TASK_BYTES, Problem};
 
-use super::{Services, trust};
+use super::{Runs, Services, trust};
 use crate::agent::AgentTypes;
 use crate::config::{self, Environment, Settings};
 use crate::deepseek::Endpoint;
@@ -199,6 +199,13 @@ impl Admission {
             ..Lent::default()
         };
         self.worktree.as_ref().map(lent).unwrap_or_default()
+    }
+}
+
+impl Runs {
+    /// For work outside any run.
+    pub(super) fn as_for_a_run(&self, caller: Option<Caller>) -> Result<Admission, Problem> {
+        Admission::new(&self.services, caller.unwrap_or_default(), RunOptions::default())
     }
 }
 

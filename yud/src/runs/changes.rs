@@ -107,10 +107,7 @@ impl Runs {
     /// The task that `name` is, or whose changes it moved.
     fn ended_task(&self, name: &str) -> Result<Run, Problem> {
         let run = self.find(name)?;
-        if self.is_active(&run.run) {
-            return Err(Problem::precondition(format!("run {} is still active", run.run))
-                .hint(format!("Wait for it, or end it with `yuctl cancel {}`.", run.run)));
-        }
+        self.expect_idle(&run.run)?;
         if self.shipment_of(&run)?.is_some() {
             return Err(Problem::invalid(format!(
                 "run {} is a shipment's, and has not touched your files",

@@ -51,10 +51,7 @@ impl Driver {
 
     async fn work(&mut self, errand: Errand, result: &mut RunResult) -> Result<Outcome, Stop> {
         let endpoint = self.endpoint()?;
-        self.admission
-            .warnings
-            .iter()
-            .try_for_each(|warning| self.slot.log.notice(NoticeKind::Warning, warning))?;
+        self.log_warnings()?;
         self.unless_halted(self.wait_for_session()).await?;
         if matches!(errand, Errand::Task) {
             self.spare_stopped_runs()?;
@@ -95,6 +92,13 @@ impl Driver {
             news.text = secrets::redact(&news.text, &secrets::own_values(&self.admission.environment));
             self.services.outbox.add(tables, log.run(), &news)
         })
+    }
+
+    pub(super) fn log_warnings(&self) -> store::Result<()> {
+        self.admission
+            .warnings
+            .iter()
+            .try_for_each(|warning| self.slot.log.notice(NoticeKind::Warning, warning))
     }
 
     pub(super) fn endpoint(&self) -> Result<Endpoint, Stop> {
@@ -194,7 +198,7 @@ fn conclude_with(
             excerpt(&words)
         ));
     }
-    result.files = History(changes).files().iter().map(|path| path.to_string_lossy().into()).collect();
+    result.files = History(changes).names();
     result.files.sort();
     let end =
         |tables: &Tables| tables.end_run(log.run(), outcome, reason).and_then(|()| rows(tables, &result));

@@ -79,17 +79,14 @@ impl Driver {
         let agent_type = member.as_ref().map(|member| member.cast(&agent_type)).unwrap_or(Ok(agent_type))?;
         let desk = Arc::new(self.desk(stage, agent_type.rights.clone()));
         let children = log.store().read(|tables| tables.child_count(log.run()))?;
+        let mut capabilities = self.capabilities(endpoint, &agent_type.name);
+        capabilities.extend(member.iter().flat_map(Member::capabilities));
         let family = Arc::new(Family {
             types: types.clone(),
             quota: Quota::new(Arc::clone(&self.services.seats), settings.subagents, children),
             check: recipe.as_ref().map(|recipe| recipe.typed.clone()),
             profile: Arc::clone(&self.admission.profile),
-            capabilities: self
-                .capabilities()
-                .into_iter()
-                .chain(self.aids(endpoint, &agent_type.name))
-                .chain(member.iter().flat_map(Member::capabilities))
-                .collect(),
+            capabilities,
             mailbox: member.map(|member| member as _),
         });
         let model = self.model(endpoint, Arc::clone(settings), &agent_type.name);
@@ -111,24 +108,22 @@ impl Driver {
         Gate::new(recipe.clone(), Finder::new(workspace, settings, environment), shell, changes, log)
     }
 
-    fn capabilities(&self) -> Vec<Arc<dyn Tool>> {
-        mcp_servers(&self.admission.mcp, &self.services.mcp_servers).collect()
-    }
-
-    /// Knowledge, memory and code, and the web and skills where there are any.
-    fn aids(&self, endpoint: &Endpoint, agent_type: &str) -> Vec<Arc<dyn Tool>> {
-        let (Admission { project, settings, profile, .. }, services) = (&self.admission, &self.services);
+    /// MCP servers, knowledge, memory and code, and the web and skills where there are any.
+    fn capabilities(&self, endpoint: &Endpoint, agent_type: &str) -> Vec<Arc<dyn Tool>> {
+        let (Admission { project, settings, profile, mcp, .. }, services) = (&self.admission, &self.services);
         let memory = Memory::of(&services.store, &project.root().to_string_lossy());
-        let mut aids: Vec<Arc<dyn Tool>> = vec![Arc::new(Knowledge), Arc::new(MemoryTool(memory))];
-        aids.extend(code_tools(self.admission.codebase(services)));
+        let mut all: Vec<Arc<dyn Tool>> = mcp_servers(mcp, &services.mcp_servers).collect();
+        all.push(Arc::new(Knowledge));
+        all.push(Arc::new(MemoryTool(memory)));
+        all.extend(code_tools(self.admission.codebase(services)));
         if settings.web {
             let (client, endpoint) = (Arc::clone(&services.client), endpoint.clone());
-            aids.extend(web_tools(Web { client, endpoint, budget: self.budget(), agent: agent_type.into() }));
+            all.extend(web_tools(Web { client, endpoint, budget: self.budget(), agent: agent_type.into() }));
         }
         if profile.skills.iter().next().is_some() {
-            aids.push(Arc::new(SkillTool(Arc::clone(&profile.skills))));
+            all.push(Arc::new(SkillTool(Arc::clone(&profile.skills))));
         }
-        aids
+        all
     }
 
     pub(super) fn model(&self, endpoint: &Endpoint, settings: Arc<Settings>, agent_type: &str) -> Model {

@@ -6,7 +6,6 @@ use std::time::Duration;
 use yu_proto::Problem;
 use yu_proto::v1::{
     CallMcpToolRequest, CallMcpToolResponse, Caller, DescribeMcpServerResponse, ListMcpServersResponse,
-    RunOptions,
 };
 
 use super::Runs;
@@ -51,10 +50,6 @@ impl Runs {
         let server = self.mcp_server(&self.as_for_a_run(caller)?, name)?;
         self.services.mcp_servers.stop(&server).await;
         Ok(())
-    }
-
-    pub(super) fn as_for_a_run(&self, caller: Option<Caller>) -> Result<Admission, Problem> {
-        Admission::new(&self.services, caller.unwrap_or_default(), RunOptions::default())
     }
 
     fn mcp_server(&self, admission: &Admission, name: &str) -> Result<Arc<Server>, Problem> {

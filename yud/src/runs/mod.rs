@@ -44,12 +44,14 @@ use tokio_util::task::TaskTracker;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 use yu_proto::v1::event::Kind;
 use yu_proto::v1::{
-    Event, ListRunsRequest, ListRunsResponse, Outcome, Run, RunResult, RunState, StopReason, WatchRequest,
+    Event, ListRunsRequest, ListRunsResponse, Outcome, Run, RunOptions, RunResult, RunState, StopReason,
+    WatchRequest,
 };
 use yu_proto::{Paths, Problem};
 
 use crate::agent::{Seats, Steering};
 use crate::code::Pool;
+use crate::config::{Environment, Project, Settings};
 use crate::context::Warmth;
 use crate::deepseek::Client;
 use crate::events::{Follower, Live, Log, Stop};
@@ -94,6 +96,11 @@ impl Services {
     /// yu's folders, which no run may use.
     fn own_folders(&self) -> Vec<PathBuf> {
         [&self.paths.config, &self.paths.state, &self.paths.cache].map(Clone::clone).into()
+    }
+
+    /// Without any project's.
+    fn user_settings(&self, environment: &Environment) -> Result<Settings, Problem> {
+        Settings::load(&self.paths, &Project::default(), environment, &RunOptions::default())
     }
 }
 
@@ -325,6 +332,14 @@ impl Runs {
 
     fn is_active(&self, run: &str) -> bool {
         self.active(run).is_some()
+    }
+
+    fn expect_idle(&self, run: &str) -> Result<(), Problem> {
+        if self.is_active(run) {
+            return Err(Problem::precondition(format!("run {run} is still active"))
+                .hint(format!("Wait for it, or end it with `yuctl cancel {run}`.")));
+        }
+        Ok(())
     }
 
     /// Leaves all that is stored in one file. The process may exit without closing the database.

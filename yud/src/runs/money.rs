@@ -7,22 +7,38 @@ use jiff::{Span, Timestamp};
 use yu_proto::Problem;
 use yu_proto::v1::{GetStatsRequest, GetStatsResponse};
 
-use super::Runs;
+use super::admit::Admission;
 use super::drive::Driver;
-use crate::config::time_zone;
+use super::{Runs, Services};
+use crate::config::{Environment, Settings, time_zone};
 use crate::policy::Budget;
+
+impl Services {
+    /// `run` is empty for what the user spends outside any.
+    pub(super) fn budget(
+        &self,
+        settings: Arc<Settings>,
+        run: &str,
+        project: String,
+        environment: &Environment,
+    ) -> Budget {
+        Budget {
+            reservations: Arc::clone(&self.reservations),
+            store: self.store.clone(),
+            settings,
+            settings_file: self.paths.settings(),
+            run: run.into(),
+            project,
+            zone: environment.time_zone(),
+        }
+    }
+}
 
 impl Driver {
     pub(super) fn budget(&self) -> Budget {
-        Budget {
-            reservations: Arc::clone(&self.services.reservations),
-            store: self.services.store.clone(),
-            settings: Arc::clone(&self.admission.settings),
-            settings_file: self.services.paths.settings(),
-            run: self.slot.log.whole_run().into(),
-            project: self.admission.project.root().to_string_lossy().into(),
-            zone: self.admission.environment.time_zone(),
-        }
+        let Admission { settings, project, environment, .. } = &self.admission;
+        let project = project.root().to_string_lossy().into();
+        self.services.budget(Arc::clone(settings), self.slot.log.whole_run(), project, environment)
     }
 }
 

@@ -2,14 +2,15 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use yu_proto::Problem;
 
+use crate::exec;
 use crate::shell::Stage;
 
-const CLEARING: std::time::Duration = std::time::Duration::from_millis(200);
-
-use crate::exec;
+/// How long a run's end waits for its folder to go.
+const CLEARING: Duration = Duration::from_millis(200);
 
 pub fn remove(folder: &Path) {
     if let Err(error) = exec::remove_folder(folder) {

@@ -10,7 +10,7 @@ use yu_proto::v1::{
 };
 
 use super::{Page, Runs, admit, only, page, trust};
-use crate::context::parse;
+use crate::context::{cut, parse};
 use crate::store::{self, Tables};
 
 const LISTED: RangeInclusive<u32> = 20..=10_000;
@@ -42,9 +42,7 @@ impl Runs {
         let session = self.find_session(name)?;
         let mut remarks = self.services.store.read(|tables| tables.remarks(&session.session))?;
         remarks.drain(..remarks.len().saturating_sub(MAX_REMARKS));
-        for remark in remarks.iter_mut().filter(|remark| remark.text.len() > MAX_REMARK_BYTES) {
-            remark.text.replace_range(remark.text.floor_char_boundary(MAX_REMARK_BYTES).., "…");
-        }
+        remarks.iter_mut().for_each(|remark| remark.text = cut(&remark.text, MAX_REMARK_BYTES, "…"));
         Ok(GetSessionResponse { session: Some(session), remarks })
     }
 

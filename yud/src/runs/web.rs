@@ -3,12 +3,11 @@
 use std::sync::Arc;
 
 use yu_proto::Problem;
-use yu_proto::v1::{Caller, FetchPageRequest, FetchPageResponse, RunOptions, SearchWebRequest, WebResult};
+use yu_proto::v1::{Caller, FetchPageRequest, FetchPageResponse, SearchWebRequest, WebResult};
 
 use super::{Runs, admit};
-use crate::config::{self, Project, Settings};
+use crate::config;
 use crate::deepseek::{Address, ApiError, Endpoint, Query, Web};
-use crate::policy::Budget;
 
 /// What the bill names in place of an agent type.
 const SPENDER: &str = "user";
@@ -26,22 +25,14 @@ impl Runs {
 
     fn web(&self, caller: &Caller) -> Result<Web, Problem> {
         let (services, environment) = (&self.services, admit::environment(caller));
-        let settings =
-            Settings::load(&services.paths, &Project::default(), &environment, &RunOptions::default())?;
+        let settings = Arc::new(services.user_settings(&environment)?);
         let key = config::api_key(&services.paths, &environment)?.ok_or_else(Problem::no_key)?;
-        let project = admit::workspace(caller).map(|workspace| workspace.root().to_string_lossy().into());
+        let project = admit::workspace(caller)
+            .map_or_else(|_| caller.directory.clone(), |found| found.root().to_string_lossy().into());
         Ok(Web {
             client: Arc::clone(&services.client),
             endpoint: Endpoint::new(&settings.base_url, key, &environment)?,
-            budget: Budget {
-                reservations: Arc::clone(&services.reservations),
-                store: services.store.clone(),
-                settings: Arc::new(settings),
-                settings_file: services.paths.settings(),
-                run: String::new(),
-                project: project.unwrap_or_else(|_| caller.directory.clone()),
-                zone: environment.time_zone(),
-            },
+            budget: services.budget(settings, "", project, &environment),
             agent: SPENDER.into(),
         })
     }

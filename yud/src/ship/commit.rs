@@ -62,7 +62,7 @@ impl Ship {
             return Ok(Outcome::Answered);
         }
         self.docket.progress.commit = self.write_commit(&tree).await?;
-        result.files = history.files().iter().map(|path| path.to_string_lossy().into()).collect();
+        result.files = history.names();
         self.record(outcome, result)?;
         self.docket.progress.description = text::description(&self.docket.shipment, &self.docket.verdict);
         self.enter(ShipmentState::Scanning)?;

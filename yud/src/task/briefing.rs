@@ -6,6 +6,7 @@ use tokio::task::block_in_place;
 use yu_proto::v1::{Started, StopReason};
 
 use crate::agent::Briefing;
+use crate::context::cut;
 use crate::events::Stop;
 use crate::tools::{self, Desk};
 
@@ -122,11 +123,5 @@ pub(super) async fn look(desk: &Desk, script: &str) -> Result<String, Stop> {
         text.len() <= MAX_DIFF_BYTES
     });
     read.map_err(|error| failed(error.to_string()))?;
-    if text.len() > MAX_DIFF_BYTES {
-        text.replace_range(
-            text.floor_char_boundary(MAX_DIFF_BYTES)..,
-            "\n[Cut here. Read the files for the rest.]",
-        );
-    }
-    Ok(text.trim_end().into())
+    Ok(cut(&text, MAX_DIFF_BYTES, "\n[Cut here. Read the files for the rest.]").trim_end().into())
 }

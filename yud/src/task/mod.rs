@@ -61,14 +61,7 @@ impl Task {
     pub async fn confirm(&self, outcome: Outcome, result: &mut RunResult) -> Result<Outcome, Stop> {
         let outcome = self.gate.confirm(outcome, result).await?;
         if self.agent_type.answer == Form::Prose {
-            let files: Vec<_> = self
-                .desk
-                .changes
-                .history()?
-                .files()
-                .iter()
-                .map(|path| path.to_string_lossy().into_owned())
-                .collect();
+            let files = self.desk.changes.history()?.names();
             let check = result
                 .check
                 .as_ref()

@@ -167,6 +167,11 @@ impl History {
         self.work().into_keys().collect()
     }
 
+    /// `files`, as a result names them.
+    pub fn names(&self) -> Vec<String> {
+        self.files().iter().map(|path| path.to_string_lossy().into()).collect()
+    }
+
     pub fn paths(&self, origin: Origin) -> BTreeSet<&PathBuf> {
         self.0.iter().filter(|(by, _)| *by == origin).map(|(_, change)| &change.path).collect()
     }

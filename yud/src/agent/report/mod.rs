@@ -6,7 +6,6 @@ mod shapes;
 #[cfg(test)]
 mod tests;
 
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -16,8 +15,7 @@ use shapes::{Review, Route, Search};
 /// How much of each end of a long complaint is kept. It may quote a value of any size.
 const COMPLAINT_END_BYTES: usize = 200;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Schema {
     Search,
     Plan,

@@ -12,6 +12,7 @@ mod vocabulary;
 
 pub use pro::needs_pro;
 
+use super::CODING;
 use crate::config::Routing;
 use intent::{Intent, Specialist};
 use prose::Prose;
@@ -84,7 +85,7 @@ fn by_intent(prose: &Prose) -> Option<Choice> {
 }
 
 fn coding(reason: &str) -> Choice {
-    Choice { agent: "coding".to_owned(), reason: reason.to_owned() }
+    Choice { agent: CODING.to_owned(), reason: reason.to_owned() }
 }
 
 impl Specialist {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
 use serde::Deserialize;
@@ -15,8 +15,7 @@ use crate::tools::Rights;
 pub const CODING: &str = "coding";
 pub const CLASSIFIER: &str = "general-purpose";
 
-/// `coding` is first, because a new type starts from it.
-const BUILT_IN: [(&str, &str); 8] = [
+const BUILT_IN: &[(&str, &str)] = &[
     (CODING, include_str!("coding.md")),
     ("review", include_str!("review.md")),
     ("plan", include_str!("plan.md")),
@@ -166,7 +165,7 @@ static BUILT_IN_TYPES: LazyLock<AgentTypes> = LazyLock::new(|| {
     let parse = |(name, text)| {
         (String::from(name), AgentType::blank().amended(name, text).map(Arc::new).map_err(Problem::internal))
     };
-    AgentTypes(BUILT_IN.into_iter().map(parse).collect())
+    AgentTypes(BUILT_IN.iter().copied().map(parse).collect())
 });
 
 impl AgentTypes {
@@ -221,7 +220,7 @@ impl AgentTypes {
 }
 
 /// Each type's name with its file. Editors' hidden and backup files are no types.
-fn prompt_files(folder: &Path) -> Vec<(String, std::path::PathBuf)> {
+fn prompt_files(folder: &Path) -> Vec<(String, PathBuf)> {
     let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
     let named = entries.filter_map(|entry| {
         Some((entry.file_name().to_str()?.strip_suffix(".md")?.to_owned(), entry.path()))

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use yu_proto::Problem;
-use yu_proto::v1::{BackendState, Caller, RunOptions, StopReason};
+use yu_proto::v1::{BackendState, Caller, StopReason};
 
 use crate::agent::CODING;
-use crate::config::{Environment, Project, Settings};
+use crate::config::Environment;
 use crate::events::Stop;
 use crate::runs::admit::Admission;
 use crate::runs::drive::Driver;
@@ -18,9 +18,8 @@ use crate::task::Task;
 
 impl Runs {
     pub fn backends(&self, caller: &Caller) -> Result<Vec<BackendState>, Problem> {
-        let (paths, environment) = (&self.services.paths, admit::environment(caller));
-        let settings = Settings::load(paths, &Project::default(), &environment, &RunOptions::default())?;
-        Ok(backends::states(paths, &settings, &environment))
+        let environment = admit::environment(caller);
+        Ok(backends::states(&self.services.paths, &self.services.user_settings(&environment)?, &environment))
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use yu_proto::Problem;
-use yu_proto::v1::{Caller, NoticeKind, Outcome, RunResult, ShipmentState, StopReason};
+use yu_proto::v1::{Caller, Outcome, RunResult, ShipmentState, StopReason};
 
 use super::Leftovers;
 use crate::config::{self, Environment};
@@ -103,9 +103,7 @@ impl Driver {
     async fn get_ready(&self, ship: &mut Ship, environment: &Environment) -> Result<Option<Guest>, Stop> {
         let guest = self.guest(ship, environment)?;
         ship.log.conceal(ship.secrets.clone());
-        for warning in &self.admission.warnings {
-            self.slot.log.notice(NoticeKind::Warning, warning)?;
-        }
+        self.log_warnings()?;
         self.unless_halted(self.wait_for_off_peak()).await?;
         Ok(guest)
     }

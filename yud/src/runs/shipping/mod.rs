@@ -10,14 +10,12 @@ mod watch;
 use std::sync::Arc;
 
 use yu_proto::Problem;
-use yu_proto::v1::{
-    AllowRequest, ListShipmentsRequest, ListShipmentsResponse, Run, RunOptions, Shipment, ShipmentState,
-};
+use yu_proto::v1::{AllowRequest, ListShipmentsRequest, ListShipmentsResponse, Run, Shipment, ShipmentState};
 
 pub use watch::Watches;
 
 use super::{Page, Runs, Services, scratch};
-use crate::config::{Environment, Project, Settings};
+use crate::config::Environment;
 use crate::forge::{Forge, ForgeError};
 use crate::ship::Checkout;
 use crate::store::{self, Docket};
@@ -46,7 +44,8 @@ impl Runs {
 
     pub async fn allow(&self, request: AllowRequest) -> Result<Shipment, Problem> {
         let _none_resumes = self.resuming.lock().await;
-        let mut docket = self.idle_docket(&request.run)?;
+        let mut docket = self.docket(&request.run)?;
+        self.expect_idle(&docket.shipment.run)?;
         let Docket { shipment, progress, .. } = &mut docket;
         for id in request.obstacles {
             if !shipment.obstacles.iter().any(|obstacle| obstacle.id == id) && !progress.allowed.contains(&id)
@@ -103,16 +102,6 @@ impl Runs {
                 .hint("`yuctl ship list --all` lists them.")
         })
     }
-
-    fn idle_docket(&self, name: &str) -> Result<Docket, Problem> {
-        let docket = self.docket(name)?;
-        let run = &docket.shipment.run;
-        if self.is_active(run) {
-            let hint = format!("Wait for it, or end it with `yuctl cancel {run}`.");
-            return Err(Problem::precondition(format!("run {run} is still active")).hint(hint));
-        }
-        Ok(docket)
-    }
 }
 
 enum Leftovers {
@@ -122,11 +111,6 @@ enum Leftovers {
 }
 
 impl Services {
-    /// A repository's own settings never apply to a shipment.
-    fn user_settings(&self, environment: &Environment) -> Result<Settings, Problem> {
-        Settings::load(&self.paths, &Project::default(), environment, &RunOptions::default())
-    }
-
     async fn connect(&self, url: &str, environment: &Environment) -> Result<Arc<Forge>, ForgeError> {
         let forges = self.user_settings(environment)?.forges;
         Forge::connect(url, &forges, &self.paths, environment).await.map(Arc::new)

@@ -55,7 +55,7 @@ pub fn choose(
 }
 
 fn names<'a>() -> impl Iterator<Item = &'a str> {
-    [NATIVE].into_iter().chain(ALL.map(|backend| backend.name))
+    [NATIVE].into_iter().chain(ALL.iter().map(|backend| backend.name))
 }
 
 pub fn state(name: &str, paths: &Paths, settings: &Settings, environment: &Environment) -> BackendState {

@@ -31,8 +31,7 @@ pub struct Kit {
 impl Kit {
     /// Fails with why the backend cannot be used. `environment` is the client's whole one.
     pub fn pack(name: &str, settings: &Settings, environment: &Environment) -> Result<Self, String> {
-        let backend =
-            ALL.into_iter().find(|backend| backend.name == name).ok_or("there is no such backend")?;
+        let backend = ALL.iter().find(|backend| backend.name == name).ok_or("there is no such backend")?;
         let is_program = |path: &PathBuf| path.is_file() && access(path, Access::EXEC_OK).is_ok();
         let program = environment
             .path()

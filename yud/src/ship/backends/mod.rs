@@ -18,7 +18,7 @@ pub use choice::{choose, state, states};
 pub use guest::Guest;
 pub use kit::Kit;
 
-const ALL: [&Backend; 5] = [&claude::CLAUDE, &codex::CODEX, &opencode::OPENCODE, &gemini::GEMINI, &pi::PI];
+const ALL: &[&Backend] = &[&claude::CLAUDE, &codex::CODEX, &opencode::OPENCODE, &gemini::GEMINI, &pi::PI];
 
 struct Backend {
     /// Also that of its program.

@@ -85,8 +85,7 @@ impl Team {
         for module in &record.modules {
             let (name, state) = (&module.name, json!(module.state()));
             let branch = self.branch_unless(module.state() == ModuleState::Applied, name, result);
-            let files = self.history_of(name).map(|history| history.files()).unwrap_or_default();
-            let files: Vec<_> = files.iter().map(|path| path.to_string_lossy()).collect();
+            let files = self.history_of(name).map(|history| history.names()).unwrap_or_default();
             let review = if let Review::Given(report) = &module.review { report } else { &Value::Null };
             modules.push(json!({ "name": name, "state": state, "summary": module.summary, "files": files, "review": review, "branch": branch }));
             let said = if module.is_finished() {

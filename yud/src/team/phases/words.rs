@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use super::record::{Module, Record};
+use crate::context;
 
 /// Every coder reads of the other modules, so a large plan is cut.
 const MAX_OTHERS_BYTES: usize = 24_000;
@@ -105,6 +106,5 @@ pub fn afterword(task: &str, summary: &str) -> String {
 }
 
 pub fn cut(text: &str, max_bytes: usize) -> String {
-    let kept = &text[..text.floor_char_boundary(max_bytes)];
-    if kept.len() < text.len() { format!("{kept}\n[Cut here.]") } else { text.into() }
+    context::cut(text, max_bytes, "\n[Cut here.]")
 }

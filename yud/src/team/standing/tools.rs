@@ -197,9 +197,5 @@ fn whole(task: &BoardTask) -> String {
 
 /// A refusal fails the call, and a failing database the run.
 fn for_model(problem: Problem) -> ToolError {
-    if problem.is_misuse() {
-        ToolError::Refused(format!("{problem}. {}", problem.hint.as_deref().unwrap_or_default()))
-    } else {
-        ToolError::Fatal(problem.into())
-    }
+    if problem.is_misuse() { problem.into() } else { ToolError::Fatal(problem.into()) }
 }

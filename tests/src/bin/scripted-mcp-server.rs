@@ -49,6 +49,10 @@ fn answer(method: &str, params: &Value) -> io::Result<Option<Value>> {
             });
             json!({"tools": [tool], "nextCursor": (page + 1 < TOOLS.len()).then(|| (page + 1).to_string())})
         }
+        "tools/call" if argument("text") == "picture" => json!({"content": [
+            text("The page.".into()),
+            {"type": "image", "mimeType": "image/gif", "data": "R0lGODlhAQABAAAAADs="},
+        ]}),
         "tools/call" => {
             json!({"content": [text(call(params["name"].as_str().unwrap_or_default(), argument("text"))?)]})
         }

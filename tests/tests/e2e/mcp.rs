@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use yu_tests::fake::{Request, Turn};
 use yu_tests::scene::{Launch, Scene, Tether};
 
+use crate::pictures::pictures;
 use crate::recovery::crash_daemon;
 use crate::{CHECKED, PLAIN, assert_ends, assert_holds, play, play_with};
 
@@ -92,6 +93,23 @@ fn the_model_finds_tools_on_every_page_and_reads_resources_and_prompts() {
         [r#"mcp.s.save {"type":"object"}: Does save."#, "The first note.", "user: Greet 7.", misspelt]
     );
     assert_eq!(flood.len(), 32_060);
+}
+
+#[test]
+fn a_tools_picture_is_shown_to_a_model_that_takes_pictures_and_its_text_to_any() {
+    let scene = with_server(PLAIN);
+    for (model, shown, remark) in [
+        (
+            "deepseek-flash",
+            &["data:image/gif;base64,R0lGODlhAQABAAAAADs="][..],
+            "The pictures are shown after the results.",
+        ),
+        ("deepseek-v4-pro", &[], "No picture is shown: deepseek-v4-pro does not take images."),
+    ] {
+        let (_, requests) = play_with(&scene, &["--model", model], [tool("shout", "picture")]);
+        assert_eq!(heard(&requests), [format!("The page.\n[image/gif, 14 bytes.]\n[{remark}]")]);
+        assert_eq!(pictures(&requests[1]), shown);
+    }
 }
 
 #[test]

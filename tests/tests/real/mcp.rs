@@ -62,7 +62,7 @@ fn check_tools_resources_and_prompts(scene: &Scene) {
             ("mcp.all", json!({}), r#"mcp.all.get-sum {"type":"object""#),
             ("mcp.all.get-sum", json!({"a": 2, "b": 40}), "is 42"),
             ("mcp.all.get-sum", json!({"a": "two"}), "Error:"),
-            ("mcp.all.get-tiny-image", json!({}), "[image/png, "),
+            ("mcp.all.get-tiny-image", json!({}), "The pictures are shown"),
             ("mcp.all.trigger-long-running-operation", json!({"duration": 0.1, "steps": 2}), "completed"),
             ("mcp.all.toggle-simulated-logging", json!({}), "needs approval"),
             ("mcp.all", json!({"search": "dynamic"}), "resource demo://resource/dynamic/text/{resourceId}"),

@@ -30,7 +30,7 @@ pub use endpoint::Endpoint;
 pub use error::ApiError;
 pub use flaw::Flaw;
 pub use message::{Call, Message, Transcript};
-pub use picture::{Picture, weight};
+pub use picture::{MAX_PICTURES, Picture, weight};
 pub use request::{Request, larger_budget};
 pub use route::{Route, is_loopback};
 pub use web::{Address, Query, Web};

@@ -7,6 +7,8 @@ use yu_proto::MAX_PICTURE_BYTES;
 use super::Message;
 use crate::store::BYTES_PER_TOKEN;
 
+/// From 15 on, DeepSeek halves the width and height that it accepts.
+pub const MAX_PICTURES: usize = 14;
 /// The most that DeepSeek bills for a picture, whatever its size.
 const PICTURE_TOKENS: u64 = 1_024;
 const MESSAGE_START: &str = r#"{"role":"user","content":["#;

@@ -15,6 +15,7 @@ mod variables;
 
 use yu_proto::Problem;
 
+pub use content::Answer;
 pub use pool::Pool;
 pub use roster::Roster;
 pub use server::Server;

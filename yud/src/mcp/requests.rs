@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use rmcp::model::{
     CallToolRequestParams, ErrorCode, GetPromptRequestParams, JsonObject, Prompt, PromptArgument,
-    ReadResourceRequestParams, Role, ServerCapabilities, Tool,
+    ReadResourceRequestParams, ServerCapabilities, Tool,
 };
 use rmcp::{Peer, RoleClient, ServiceError};
 use serde_json::Value;
-use yu_proto::v1::{CallMcpToolResponse, DescribeMcpServerResponse, McpPrompt, McpResource, McpTool};
+use yu_proto::v1::{DescribeMcpServerResponse, McpPrompt, McpResource, McpTool};
 
-use super::{Failure, Server, content};
+use super::{Answer, Failure, Server, content};
 
 /// A list that goes on after this many pages is taken to be endless.
 const MAX_PAGES: usize = 1_000;
@@ -61,34 +61,25 @@ impl Server {
         tool: &str,
         arguments: JsonObject,
         limit: Duration,
-    ) -> Result<CallMcpToolResponse, Failure> {
+    ) -> Result<Answer, Failure> {
         let request = CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments);
         let result = self.ask(limit, |peer| async move { peer.call_tool(request).await }).await?;
-        Ok(CallMcpToolResponse {
-            text: self.bounded(content::of_call(&result)),
-            failed: result.is_error == Some(true),
-        })
+        Ok(content::of_call(&result, &self.launch.secrets))
     }
 
-    pub async fn read(self: &Arc<Self>, uri: &str) -> Result<String, Failure> {
+    pub async fn read(self: &Arc<Self>, uri: &str) -> Result<Answer, Failure> {
         let read =
             self.look(|peer| async move { peer.read_resource(ReadResourceRequestParams::new(uri)).await });
-        Ok(self.bounded(read.await?.contents.iter().map(content::of_resource)))
+        Ok(content::of_resource(&read.await?, &self.launch.secrets))
     }
 
-    pub async fn fill_in(self: &Arc<Self>, prompt: &str, arguments: JsonObject) -> Result<String, Failure> {
+    pub async fn fill_in(self: &Arc<Self>, prompt: &str, arguments: JsonObject) -> Result<Answer, Failure> {
         // The protocol takes only text here, and a model may give a number.
         let as_text = |value: Value| if value.is_string() { value } else { value.to_string().into() };
         let arguments = arguments.into_iter().map(|(name, value)| (name, as_text(value))).collect();
         let request = &GetPromptRequestParams::new(prompt).with_arguments(arguments);
         let filled = self.look(|peer| async move { peer.get_prompt(request.clone()).await }).await?;
-        Ok(self.bounded(filled.messages.iter().map(|message| {
-            let role = match message.role {
-                Role::User => "user",
-                Role::Assistant => "assistant",
-            };
-            format!("{role}: {}", content::of_block(&message.content))
-        })))
+        Ok(content::of_prompt(&filled, &self.launch.secrets))
     }
 
     /// For a request that changes nothing. It is made again if the connection had gone stale.
@@ -121,11 +112,6 @@ impl Server {
             description: self.hide(prompt.description.as_deref().unwrap_or_default()),
             arguments: prompt.arguments.into_iter().flatten().map(name).collect(),
         }
-    }
-
-    /// Secrets go first, or a cut could leave half of one.
-    fn bounded(&self, parts: impl IntoIterator<Item = String>) -> String {
-        content::bounded(self.hide(&Vec::from_iter(parts).join("\n")))
     }
 
     fn hide(&self, text: &str) -> String {

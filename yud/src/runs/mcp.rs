@@ -43,7 +43,8 @@ impl Runs {
                 .hint(format!("`yuctl mcp tools {name}` lists them.")));
         }
         let limit = Duration::from_secs(admission.settings.mcp.call_seconds.get().into());
-        server.call(&tool, arguments, limit).await.map_err(|failure| failure.of(&name))
+        let answer = server.call(&tool, arguments, limit).await.map_err(|failure| failure.of(&name))?;
+        Ok(CallMcpToolResponse { text: answer.text, failed: answer.failed })
     }
 
     pub async fn stop_mcp_server(&self, caller: Option<Caller>, name: &str) -> Result<(), Problem> {

@@ -6,10 +6,7 @@ use yu_proto::v1::Image;
 use yu_proto::{MAX_PICTURE_BYTES, Problem};
 
 use super::admit::Admission;
-use crate::deepseek::Picture;
-
-/// From 15 on, DeepSeek halves the width and height that it accepts.
-const MAX_PICTURES: usize = 14;
+use crate::deepseek::{MAX_PICTURES, Picture};
 
 impl Admission {
     /// Comes before routing, whose rules then leave the task with a model that can see them.

@@ -8,12 +8,12 @@ use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::Value;
 use yu_proto::Problem;
-use yu_proto::v1::{CallMcpToolResponse, DescribeMcpServerResponse, McpTool};
+use yu_proto::v1::{DescribeMcpServerResponse, McpTool};
 
 use super::text::counted;
 use super::{Access, Arguments, Desk, Observation, Tool, ToolError, parse, text_of};
 use crate::config::{SandboxMode, nearest};
-use crate::mcp::{Failure, Pool, Roster, Server};
+use crate::mcp::{Answer, Failure, Pool, Roster, Server};
 use crate::policy::{Action, Permission};
 use crate::store::Origin;
 
@@ -44,6 +44,11 @@ impl Door {
 
     fn failed(&self, failure: Failure) -> ToolError {
         refusal(failure.of(&self.server))
+    }
+
+    async fn list(&self, desk: &Desk, search: &str) -> Result<Observation, ToolError> {
+        let text = self.catalogue(desk, search, CATALOGUE_BYTES).await?;
+        Ok(observation(Answer { text, ..Answer::default() }, desk))
     }
 
     /// What the agent may use of the server, in about `budget` bytes.
@@ -169,14 +174,14 @@ impl Tool for Overview {
     async fn call(&self, desk: &Arc<Desk>, arguments: &Arguments) -> Result<Observation, ToolError> {
         let Wanted { search, resource, prompt, arguments } = parse(arguments)?;
         let failed = |failure| self.door.failed(failure);
-        let text = match (resource, prompt) {
+        let answer = match (resource, prompt) {
             (Some(uri), _) => self.door.open(desk)?.read(&uri).await.map_err(failed)?,
             (None, Some(prompt)) => {
                 self.door.open(desk)?.fill_in(&prompt, arguments.unwrap_or_default()).await.map_err(failed)?
             }
-            (None, None) => self.door.catalogue(desk, &search.unwrap_or_default(), CATALOGUE_BYTES).await?,
+            (None, None) => return self.door.list(desk, &search.unwrap_or_default()).await,
         };
-        Ok(observation(CallMcpToolResponse { text, failed: false }))
+        Ok(observation(answer, desk))
     }
 }
 
@@ -226,7 +231,7 @@ impl Tool for Member {
         let call =
             server.call(&self.tool, arguments.clone(), settings.command_limit().unwrap_or(limit).min(limit));
         if tool.read_only {
-            return call.await.map(observation).map_err(failed);
+            return Ok(observation(call.await.map_err(failed)?, desk));
         }
         if desk.approver.asks_always() || !settings.mcp.allows(&self.door.server, &self.tool) {
             let shown = format!("{} {}", self.name, self.subject(arguments));
@@ -235,15 +240,14 @@ impl Tool for Member {
         }
         let (answer, changes, _) = desk.changes.during(Origin::Call, call).await?;
         desk.note_command(&changes, "");
-        answer.map(observation).map_err(failed)
+        Ok(observation(answer.map_err(failed)?, desk))
     }
 }
 
 impl Member {
     async fn unknown(&self, desk: &Desk, tools: &[McpTool]) -> Result<Observation, ToolError> {
         if self.tool == "help" {
-            let text = self.door.catalogue(desk, "", CATALOGUE_BYTES).await?;
-            return Ok(observation(CallMcpToolResponse { text, failed: false }));
+            return self.door.list(desk, "").await;
         }
         let guess = nearest(&self.tool, tools.iter().map(|tool| tool.name.as_str()));
         let server = &self.door.server;
@@ -255,12 +259,18 @@ impl Member {
     }
 }
 
-fn observation(CallMcpToolResponse { text, failed }: CallMcpToolResponse) -> Observation {
-    if failed {
-        return Observation { summary: "error".into(), ..Observation::failure(text) };
+fn observation(Answer { mut text, mut pictures, failed }: Answer, desk: &Desk) -> Observation {
+    let summary = if failed { "error".into() } else { counted(text.lines().count(), "line") };
+    if !pictures.is_empty() {
+        if desk.settings.takes_pictures() {
+            text += "\n[The pictures are shown after the results.]";
+        } else {
+            pictures.clear();
+            let _ = write!(text, "\n[No picture is shown: {} does not take images.]", desk.settings.model);
+        }
     }
-    let summary = counted(text.lines().count(), "line");
-    Observation::new(text, summary)
+    let told = if failed { Observation::failure(text) } else { Observation::new(text, "") };
+    Observation { summary, pictures, ..told }
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! Skills: folders with a `SKILL.md`, of which the model sees only names and descriptions until it loads one.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
@@ -9,11 +9,15 @@ use yu_proto::v1::Skill;
 
 use super::Places;
 use crate::config;
+use crate::workspace::Workspace;
 
 const FILE: &str = "SKILL.md";
 /// In the home folder and in a project. Of two skills with one name, the later wins.
 const FOLDERS: [&str; 3] = [".claude/skills", ".agents/skills", ".yu/skills"];
 const MAX_SKILLS: usize = 1_000;
+/// How far a place is searched. It is done for each run, and a link may lead to any tree.
+const MAX_DEPTH: usize = 4;
+const MAX_FOLDERS: usize = 5_000;
 /// The format's own limits.
 const NAME_CHARS: usize = 64;
 const DESCRIPTION_CHARS: usize = 1_024;
@@ -40,30 +44,37 @@ impl Skills {
     pub fn find(Places { config, home, project }: Places) -> Self {
         let mut skills = Self::default();
         let users = home.into_iter().flat_map(|home| FOLDERS.map(|folder| home.join(folder)));
-        for folder in users.chain([config.join("skills")]).flat_map(skill_folders) {
-            skills.add(&folder);
+        for place in users.chain([config.join("skills")]) {
+            skills.add_all(&place, None);
         }
-        let Some(project) = project else { return skills };
-        for folder in FOLDERS.into_iter().flat_map(|folder| skill_folders(project.root().join(folder))) {
-            if folder.starts_with(project.root()) && project.own_file(&folder.join(FILE)).is_some() {
-                skills.add(&folder);
-            } else {
-                skills
-                    .warnings
-                    .push(format!("A skill is passed over: {} is outside the project.", folder.display()));
-            }
+        if let Some(project) = project {
+            FOLDERS.into_iter().for_each(|place| skills.add_all(&project.root().join(place), Some(project)));
         }
         skills
     }
 
-    fn add(&mut self, folder: &Path) {
-        let room = |skill| match self.by_name.len() {
-            ..MAX_SKILLS => Ok(skill),
-            _ => Err(Problem::invalid("there are too many").about(folder.display())),
-        };
-        match read(folder).and_then(room) {
-            Ok(skill) => drop(self.by_name.insert(skill.0.name.clone(), skill)),
-            Err(problem) => self.warnings.push(format!("A skill is passed over: {problem}.")),
+    /// A project's skills must lie `within` it.
+    fn add_all(&mut self, place: &Path, within: Option<&Workspace>) {
+        let mut names = BTreeSet::new();
+        for folder in skill_folders(place) {
+            let refuse = |why: &str| Err(Problem::invalid(why).about(folder.display()));
+            let is_outside = |project: &Workspace| {
+                !folder.starts_with(project.root()) || project.own_file(&folder.join(FILE)).is_none()
+            };
+            let found = if within.is_some_and(is_outside) {
+                refuse("it is outside the project")
+            } else {
+                read(&folder)
+            };
+            let admitted = found.and_then(|skill| match &skill.0.name {
+                _ if self.by_name.len() >= MAX_SKILLS => refuse("there are too many"),
+                name if !names.insert(name.clone()) => refuse(&format!("another there is named `{name}`")),
+                _ => Ok(skill),
+            });
+            match admitted {
+                Ok(skill) => drop(self.by_name.insert(skill.0.name.clone(), skill)),
+                Err(problem) => self.warnings.push(format!("A skill is passed over: {problem}.")),
+            }
         }
     }
 
@@ -113,16 +124,27 @@ impl Skills {
     }
 }
 
-/// The real paths of the skills in `parent`, in the order of their names there.
-fn skill_folders(parent: PathBuf) -> Vec<PathBuf> {
-    let mut folders: Vec<_> =
-        parent.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
-    folders.sort();
-    folders
-        .iter()
-        .filter(|folder| folder.join(FILE).exists())
-        .flat_map(|folder| folder.canonicalize())
-        .collect()
+/// The real paths of the skills below `place`: the nearest first, then by name. What is inside a skill is its own.
+fn skill_folders(place: &Path) -> Vec<PathBuf> {
+    let (mut skills, mut groups, mut seen) = (Vec::new(), vec![place.to_owned()], BTreeSet::new());
+    for _ in 0..MAX_DEPTH {
+        let entries = groups.drain(..).flat_map(|group| group.read_dir()).flatten().flatten();
+        let folders = entries.map(|entry| entry.path()).filter(|path| path.is_dir());
+        let mut folders: Vec<_> = folders.take(MAX_FOLDERS - seen.len()).collect();
+        folders.sort();
+        for folder in folders {
+            let Some(real) = folder.canonicalize().ok().filter(|real| seen.insert(real.clone())) else {
+                continue;
+            };
+            let name = folder.file_name().unwrap_or_default().as_encoded_bytes();
+            if real.join(FILE).exists() {
+                skills.push(real);
+            } else if !name.starts_with(b".") && name != b"node_modules" {
+                groups.push(folder);
+            }
+        }
+    }
+    skills
 }
 
 fn read(folder: &Path) -> Result<(Skill, String), Problem> {
@@ -174,6 +196,27 @@ mod tests {
         let parts =
             parsed.as_ref().map(|(skill, body)| [&skill.name, &skill.description, body].map(String::as_str));
         assert_eq!(parts.map_err(|cause| *cause), expected);
+    }
+
+    #[test]
+    fn skills_are_found_in_groups_and_not_inside_other_skills() {
+        let config = tempfile::tempdir().unwrap();
+        let place = config.path().join("skills");
+        for folder in
+            ["pdf", "pdf/sample", "web/deploy", "web/pdf", "a/b/c/deep", "a/b/c/d/too-deep", ".git/old"]
+        {
+            std::fs::create_dir_all(place.join(folder)).unwrap();
+            std::fs::write(place.join(folder).join(FILE), format!("---\ndescription: {folder}\n---"))
+                .unwrap();
+        }
+        std::os::unix::fs::symlink(&place, place.join("loop")).unwrap();
+        let skills = Skills::find(Places { config: config.path(), home: None, project: None });
+        assert_eq!(
+            String::from_iter(skills.lines()),
+            "\n- deep: a/b/c/deep\n- deploy: web/deploy\n- pdf: pdf"
+        );
+        let [warning] = &skills.warnings[..] else { panic!("{:?}", skills.warnings) };
+        assert!(warning.ends_with("web/pdf: another there is named `pdf`."), "{warning}");
     }
 
     #[test]

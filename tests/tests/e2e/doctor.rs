@@ -53,6 +53,17 @@ fn broken_settings_are_named_and_the_key_goes_nowhere() {
 }
 
 #[test]
+fn a_personality_is_judged_as_a_run_judges_it() {
+    let scene = Scene::folder(&[
+        (".yu/personality.json", "// Mine.\n{\"tone\": \"dry\",}"),
+        (".yu/skills/bare/SKILL.md", "No front matter."),
+    ]);
+    assert_holds(&check(&mut doctor(&scene), &[]), &["bare/SKILL.md"]);
+    scene.write(".yu/personality.json", "[]");
+    assert_holds(&check(&mut doctor(&scene), &["other files"]), &[".yu/personality.json"]);
+}
+
+#[test]
 fn the_key_must_be_there_and_private() {
     let scene = Scene::folder(PLAIN);
     let saved_only = |failing| check(doctor(&scene).env_remove("DEEPSEEK_API_KEY"), failing);

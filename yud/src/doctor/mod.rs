@@ -15,11 +15,10 @@ use yu_proto::{Paths, Problem};
 use crate::agent::AgentTypes;
 use crate::config::{self, Environment, Mcp, PROJECT_SETTINGS, Project, Settings};
 use crate::mcp::Roster;
+use crate::profile::{Places, Profile};
 use crate::runs;
 use crate::store::Store;
 use crate::workspace::Workspace;
-
-const JSON_FILES: [&str; 1] = ["personality.json"];
 
 /// For each check. The slow ones run side by side.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -100,20 +99,14 @@ impl Situation {
         Ok(project)
     }
 
-    /// The agent types and the JSON files, the user's and the project's.
-    fn other_files(&self) -> Result<String, Problem> {
-        let (config, root) = (&self.paths.config, self.workspace.as_ref().ok().map(Workspace::root));
-        let types = AgentTypes::load(config, root.unwrap_or(config)).iter().collect::<Result<Vec<_>, _>>()?;
-        let folders = [config.clone()].into_iter().chain(root.map(|root| root.join(".yu")));
-        for path in
-            folders.flat_map(|folder| JSON_FILES.map(|name| folder.join(name))).filter(|path| path.exists())
-        {
-            serde_json::from_str::<serde::de::IgnoredAny>(&config::text(&path)?).map_err(|error| {
-                Problem::invalid(format!("{}: {error}", path.display()))
-                    .hint("Correct the file, or remove it.")
-            })?;
-        }
-        Ok(format!("{} agent types; no faulty file", types.len()))
+    /// The agent types, the personality and the skills, read as a run would.
+    fn other_files(&self) -> Finding {
+        let (config, project) = (&self.paths.config, self.workspace.as_ref().ok());
+        let types = AgentTypes::load(config, project.map_or(config, Workspace::root));
+        let types = types.iter().collect::<Result<Vec<_>, _>>()?.len();
+        let skills = Profile::load(Places { config, home: self.environment.home(), project })?.skills;
+        let counts = format!("{types} agent types; skills: {}", skills.iter().count());
+        Ok([&[counts][..], &skills.warnings].concat().join("\n"))
     }
 
     /// Reads the definitions as a run would, and starts none.

@@ -273,6 +273,23 @@ fn a_blocked_fix_is_urgent_news_once() {
 }
 
 #[test]
+fn a_merge_is_not_told_of_until_it_is_stored() {
+    let receiver = Receiver::new();
+    let open = Open::new(&receiver.settings(""), []);
+    receiver.next().answer(200);
+    let database = rusqlite::Connection::open(open.scene.paths().database()).unwrap();
+    let fail = "CREATE TRIGGER cut BEFORE UPDATE ON shipments WHEN new.is_final BEGIN SELECT raise(ABORT, 'cut'); END";
+    database.execute_batch(fail).unwrap();
+    open.github.state().thread(1).merged = true;
+    open.yuctl(&["ship", "refresh", &run_id(&open.first)]).finish().complains(&["cut"]);
+
+    database.execute_batch("DROP TRIGGER cut").unwrap();
+    assert_eq!(open.look()["state"], "merged");
+    let waiting = "SELECT count(*) FROM outbox WHERE body ->> 'type' = 'merged'";
+    assert_eq!(database.query_row(waiting, [], |row| row.get(0)), Ok(1));
+}
+
+#[test]
 fn the_daemon_looks_by_itself_with_conditional_requests_and_without_the_model() {
     let open = Open::new("[ship]\npoll_seconds = 1", []);
     open.github.wait_until(|state| state.count("GET /pulls/1 304") > 1);

@@ -87,10 +87,7 @@ impl Runs {
             }
         };
         if docket != before {
-            self.services.store.write(|tables| {
-                tables.save_docket(&docket)?;
-                news.iter().try_for_each(|news| self.services.outbox.add(tables, &docket.shipment.run, news))
-            })?;
+            self.services.save_with_news(&docket, news.as_ref())?;
         }
         drop(none_resumes);
         let forge = watch.forge.lock().clone();

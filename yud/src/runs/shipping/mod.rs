@@ -78,11 +78,8 @@ impl Runs {
             if !docket.shipment.state().is_final() {
                 docket.shipment.set_state(state);
                 (docket.shipment.ready, docket.shipment.attention) = Default::default();
-                let (run, news) = (&docket.shipment.run, News::of_end(state, &docket.shipment.url));
-                self.services.store.write(|tables| {
-                    tables.save_docket(&docket)?;
-                    news.iter().try_for_each(|news| self.services.outbox.add(tables, run, news))
-                })?;
+                let news = News::of_end(state, &docket.shipment.url);
+                self.services.save_with_news(&docket, news.as_ref())?;
                 self.services.release_checkout(&mut docket, Leftovers::Delete)?;
                 self.services.watches.end(&docket.shipment.session);
             }
@@ -128,6 +125,14 @@ impl Services {
             false if url.starts_with("http") => Ok(self.connect(url, environment).await.ok()),
             false => Ok(None),
         }
+    }
+
+    /// In one transaction, so that a crash neither loses the news nor has it told again.
+    fn save_with_news(&self, docket: &Docket, news: Option<&News>) -> store::Result<()> {
+        self.store.write(|tables| {
+            tables.save_docket(docket)?;
+            news.map_or(Ok(()), |news| self.outbox.add(tables, &docket.shipment.run, news))
+        })
     }
 
     /// Saves the docket, and lets other shipments have its checkout.

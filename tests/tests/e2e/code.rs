@@ -78,6 +78,18 @@ fn a_rename_is_shown_made_and_undone() {
 }
 
 #[test]
+fn a_rename_names_every_place_that_keeps_the_name() {
+    let scene = scene();
+    scene.write("huge.py", "# Padding.\n".repeat(500_000) + "total([])\n");
+    scene.write("study.ipynb", r#"{"cells": [{"source": ["total([])"]}]}"#);
+    yuctl(&scene, "refactor rename total amount cart.py").exits(0).complains(&[
+        "huge.py was left out: it is larger than 2 MiB.",
+        "study.ipynb was left out: its code is not parsed.",
+        "the same symbol: Bill.total (other.py:2), other.py:2.",
+    ]);
+}
+
+#[test]
 fn a_doubtful_refactoring_changes_nothing() {
     let scene = scene();
     for (words, complaint) in [
@@ -127,7 +139,7 @@ fn the_model_reads_structure_and_refactors_within_its_rights() {
     let callers = call("code", json!({ "action": "callers", "symbol": "amount" }));
     let (output, requests) = play(&scene, [outline, rename(), callers, extract(false)]);
     assert_eq!(requests[1].last(), "1-2 class Bill\n 2-2 def total(self)");
-    assert_eq!(requests[2].last(), "Changed 2 files:\ncart.py +1 -1\nmain.py +2 -2");
+    assert_holds(requests[2].last(), &["Changed 2 files:\ncart.py +1 -1\nmain.py +2 -2\n", "Bill.total"]);
     assert_eq!(requests[3].last(), "main.py:3 in main: amount([])");
     assert_eq!(output.exits(0).last()["files"], json!(["a.ts", "cart.py", "main.py"]));
     assert_eq!(scene.read("a.ts"), "interface Point { x: number }\n\nlet p: Point;\n");

@@ -137,8 +137,11 @@ fn extracted_interfaces_compile() {
 }
 
 #[test]
-fn a_rename_reaches_every_one_of_many_scripts_without_a_project_file() {
-    let scene = Scene::repository(&[("cart.ts", "export function total() {}\n")]);
+fn a_rename_reaches_every_one_of_many_scripts_that_the_project_file_leaves_out() {
+    let scene = Scene::repository(&[
+        ("cart.ts", "export function total() {}\n"),
+        ("tsconfig.json", r#"{"exclude": ["use*"]}"#),
+    ]);
     let users: Vec<_> = (0..205).map(|number| format!("use{number}.ts")).collect();
     let text = |name: &str| format!("import {{ {name} }} from './cart';\n{name}();\n");
     for path in &users {

@@ -33,7 +33,10 @@ const MAX_FILE_BYTES: u64 = 2 << 20;
 const MAX_RESULTS: usize = 500;
 /// A server finds the other files by the project's own settings.
 const MAX_SHOWN_FILES: usize = 200;
-const SCRIPT_PROJECTS: [&str; 2] = ["tsconfig.json", "jsconfig.json"];
+/// A script is often in no project, or left out of its own, and is then known only if it is shown.
+const MAX_SHOWN_SCRIPTS: usize = 2_000;
+/// Files that hold code among other things, which is not parsed.
+const MIXED: [&str; 4] = ["astro", "ipynb", "svelte", "vue"];
 const MAX_LISTED: usize = 20;
 
 /// A refactoring that has not been made.
@@ -113,14 +116,15 @@ impl Codebase {
         let found = Mutex::new(Holders::default());
         let visited = self.files.workspace().visit(Path::new(""), || {
             |file: crate::workspace::Found| {
-                let is_source = file.kind.is_file() && Language::of(file.path).is_some();
-                let Some(Ok(bytes)) = is_source.then(|| file.open().and_then(read_start)) else { return };
-                if has_word(&bytes, word) {
-                    match as_text(&bytes) {
-                        Ok(_) => found.lock().paths.push(file.path.into()),
-                        Err(why) => {
-                            found.lock().notes.push(format!("{} was left out: {why}.", self.name(file.path)))
-                        }
+                let is_mixed =
+                    file.path.extension().is_some_and(|own| MIXED.iter().any(|known| own == *known));
+                let is_code = file.kind.is_file() && (is_mixed || Language::of(file.path).is_some());
+                let read = || read_if_holding(file.open()?, word);
+                let Some(Ok(Some(bytes))) = is_code.then(read) else { return };
+                match if is_mixed { Err("its code is not parsed") } else { as_text(&bytes) } {
+                    Ok(_) => found.lock().paths.push(file.path.into()),
+                    Err(why) => {
+                        found.lock().notes.push(format!("{} was left out: {why}.", self.name(file.path)))
                     }
                 }
             }
@@ -129,8 +133,7 @@ impl Codebase {
         let Holders { mut paths, mut notes } = found.into_inner();
         paths.sort();
         notes.sort();
-        notes.truncate(MAX_LISTED);
-        Ok(Holders { paths, notes })
+        Ok(Holders { paths, notes: abridged(notes.into_iter()) })
     }
 
     /// The offsets that `find` gives in those of the files that the target may be in.
@@ -171,20 +174,13 @@ impl Codebase {
             }
             None => Err(refuse("is installed").hint(source.language.installation())),
             Some(&(server, launch)) => {
-                let own = paths.iter().filter(|path| launch.settings.covers(path)).enumerate();
-                let needed = own.filter(|(index, path)| *index < MAX_SHOWN_FILES || self.is_stray(path));
-                let shown = block_in_place(|| needed.filter_map(|(_, path)| self.load(path).ok()).collect());
+                let is_script = source.language.family() == Language::TypeScript;
+                let most = if is_script { MAX_SHOWN_SCRIPTS } else { MAX_SHOWN_FILES };
+                let own = paths.iter().filter(|path| launch.settings.covers(path)).take(most);
+                let shown = block_in_place(|| own.filter_map(|path| self.load(path).ok()).collect());
                 Ok(Inquiry { pool: &self.pool, server, launch, shown })
             }
         }
-    }
-
-    /// Whether it is a script in no project, of which a server knows only if it is shown it.
-    fn is_stray(&self, path: &Path) -> bool {
-        let has_project =
-            |folder: &Path| SCRIPT_PROJECTS.iter().any(|name| self.files.open(&folder.join(name)).is_ok());
-        Language::of(path).map(Language::family) == Some(Language::TypeScript)
-            && !path.ancestors().skip(1).any(has_project)
     }
 
     /// The text that the server has of a file.
@@ -204,13 +200,13 @@ fn explain(inquiry: &Inquiry, source: &Source, failure: &Failure) -> Problem {
 
 /// Asks for one of the `candidates`, each of which starts with its place.
 fn ambiguity(cause: String, candidates: impl ExactSizeIterator<Item = String>) -> Problem {
-    let more = candidates
-        .len()
-        .checked_sub(MAX_LISTED)
-        .filter(|more| *more > 0)
-        .map(|more| format!("and {more} more"));
-    let lines: Vec<_> = candidates.take(MAX_LISTED).chain(more).collect();
-    Problem::invalid(cause).hint(format!("Give one of these places as the file:\n{}", lines.join("\n")))
+    let places = abridged(candidates).join("\n");
+    Problem::invalid(cause).hint(format!("Give one of these places as the file:\n{places}"))
+}
+
+fn abridged(items: impl ExactSizeIterator<Item = String>) -> Vec<String> {
+    let more = (items.len() > MAX_LISTED).then(|| format!("and {} more", items.len() - MAX_LISTED));
+    items.take(MAX_LISTED).chain(more).collect()
 }
 
 fn bounded<T>(mut results: impl Iterator<Item = T>, notes: &mut Vec<String>) -> Vec<T> {
@@ -223,6 +219,22 @@ fn bounded<T>(mut results: impl Iterator<Item = T>, notes: &mut Vec<String>) -> 
 fn read_start(file: impl Read) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).map(|_| bytes)
+}
+
+/// If the word is anywhere in the file, enough of it to know whether it is too large.
+fn read_if_holding(mut file: impl Read, word: &str) -> io::Result<Option<Vec<u8>>> {
+    let mut part = read_start(&mut file)?;
+    if has_word(&part, word) {
+        return Ok(Some(part));
+    }
+    while part.len() as u64 > MAX_FILE_BYTES {
+        let next = [&part[part.len() - word.len()..], &read_start(&mut file)?].concat();
+        if has_word(&next, word) {
+            return Ok(Some(part));
+        }
+        part = next;
+    }
+    Ok(None)
 }
 
 fn as_text(bytes: &[u8]) -> Result<&str, &'static str> {

@@ -10,10 +10,10 @@ use yu_proto::v1::Rename;
 
 use super::splice::{self, Splice};
 use super::target::Target;
-use super::{Codebase, Holders, MAX_LISTED, Proposal, ambiguity, explain};
+use super::{Codebase, Holders, Proposal, abridged, ambiguity, explain};
 use crate::code::lsp::{self, TextEdit};
 use crate::code::question::Inquiry;
-use crate::code::syntax::{Declaration, Source};
+use crate::code::syntax::Source;
 
 type Rewrites = BTreeMap<PathBuf, Rewrite>;
 
@@ -68,9 +68,7 @@ impl Codebase {
             rewrites.values().try_for_each(|rewrite| self.expect_no_twin(rewrite, [old, new]))
         })?;
         self.expect_same_uses(&inquiry, &rewrites, home, *offset, new).await?;
-        if source.declaration_at(*offset).is_some_and(|declaration| declaration.names.len() > 1) {
-            notes.extend(block_in_place(|| self.namesakes(&inquiry, &rewrites, old)));
-        }
+        notes.extend(block_in_place(|| self.leftovers(&inquiry, &paths, &rewrites, old)));
         let edits = rewrites.values().map(|rewrite| rewrite.before.edit_into(&rewrite.after)).collect();
         Ok(Proposal { title: format!("Rename {} to {new}", query.name), edits, notes })
     }
@@ -104,26 +102,32 @@ impl Codebase {
         Ok(rewrites)
     }
 
-    /// A note on the members that keep the old name, since pyright does not rename a method's overrides.
-    fn namesakes(&self, inquiry: &Inquiry, rewrites: &Rewrites, old: &str) -> Option<String> {
-        let mut kept = Vec::new();
-        for source in &inquiry.shown {
-            for Declaration { names, offset, .. } in source.declarations() {
-                let is_renamed =
-                    rewrites.get(&source.path).is_some_and(|rewrite| rewrite.touches(*offset, old));
-                if matches!(names.as_slice(), [_, .., own] if own == old) && !is_renamed {
-                    kept.push(format!(
-                        "{} ({}:{})",
-                        names.join("."),
-                        self.name(&source.path),
-                        source.place(*offset).0
-                    ));
+    /// A note on where the old name still stands. Only a person can tell another symbol from what the server
+    /// has missed: code that its build leaves out, or with pyright a method's overrides.
+    fn leftovers(
+        &self,
+        inquiry: &Inquiry,
+        paths: &[PathBuf],
+        rewrites: &Rewrites,
+        old: &str,
+    ) -> Option<String> {
+        let (mut declared, mut used) = (Vec::new(), Vec::new());
+        for path in paths.iter().filter(|path| inquiry.launch.settings.covers(path)) {
+            let changed = rewrites.get(path).map(|rewrite| Arc::clone(&rewrite.after));
+            let Some(source) = changed.or_else(|| self.load(path).ok()) else { continue };
+            let place = |offset| format!("{}:{}", self.name(path), source.place(offset).0);
+            for offset in source.mentions(old) {
+                match source.declaration_at(offset) {
+                    Some(it) => declared.push(format!("{} ({})", it.names.join("."), place(offset))),
+                    None => used.push(place(offset)),
                 }
             }
         }
-        kept.truncate(MAX_LISTED);
+        used.dedup();
+        declared.append(&mut used);
+        let kept = abridged(declared.into_iter()).join(", ");
         (!kept.is_empty())
-            .then(|| format!("These keep the name; rename any that is an override: {}.", kept.join(", ")))
+            .then(|| format!("These keep the name; rename any that is the same symbol: {kept}."))
     }
 
     /// Refuses a name that is already declared beside a renamed declaration.

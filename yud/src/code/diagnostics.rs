@@ -151,11 +151,7 @@ impl Diagnostics {
             });
             let changes: Vec<_> =
                 own.into_iter().map(|(path, now)| Change { path, before: None, after: Some(now) }).collect();
-            let answer: Arc<Answer> = (!changes.is_empty() && launch.is_installed()).then(Arc::default)?;
-            let blobs = self.changes.tree().blobs().clone();
-            self.pool
-                .submit(launch, Job::Compare(Comparison { changes, blobs, answer: Arc::downgrade(&answer) }));
-            Some(answer)
+            self.compare(launch, &changes)
         };
         let answers: Vec<_> = self.state.lock().languages.iter().filter_map(ask).collect();
         let (deadline, mut errors) = (Instant::now() + FIRST_LOOK, Vec::new());
@@ -177,19 +173,21 @@ impl Diagnostics {
         let net: Vec<_> = last.filter(|change| by_calls.contains(&change.path)).collect();
         for Language { launch, changes, answer, told, .. } in &mut state.languages {
             *changes = net.iter().filter(|change| launch.settings.covers(&change.path)).cloned().collect();
-            *answer = (!changes.is_empty() && launch.is_installed()).then(Arc::default);
-            match answer {
-                Some(answer) => {
-                    let (changes, blobs) = (changes.clone(), self.changes.tree().blobs().clone());
-                    self.pool.submit(
-                        launch,
-                        Job::Compare(Comparison { changes, blobs, answer: Arc::downgrade(answer) }),
-                    );
-                }
-                None => told.clear(),
+            *answer = self.compare(launch, changes);
+            if answer.is_none() {
+                told.clear();
             }
         }
         Ok(())
+    }
+
+    /// `None` if there is nothing to ask, or nobody.
+    fn compare(&self, launch: &Launch, changes: &[Change]) -> Option<Arc<Answer>> {
+        let answer = (!changes.is_empty() && launch.is_installed()).then(Arc::default)?;
+        let (changes, blobs) = (changes.to_vec(), self.changes.tree().blobs().clone());
+        self.pool
+            .submit(launch, Job::Compare(Comparison { changes, blobs, answer: Arc::downgrade(&answer) }));
+        Some(answer)
     }
 }
 

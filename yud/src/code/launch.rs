@@ -2,8 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use rustix::fs::Access;
-
 use super::Failure;
 use crate::config::{LanguageServer, SandboxMode as Mode};
 use crate::exec::{Command, Process, Sandbox, Spec, Stdin};
@@ -46,11 +44,9 @@ impl Launch {
     }
 
     pub fn is_installed(&self) -> bool {
-        let is_program = |path: PathBuf| path.is_file() && rustix::fs::access(path, Access::EXEC_OK).is_ok();
         self.settings.command.first().is_some_and(|program| {
             // A path was configured on purpose, so its failure is worth a mention.
-            program.contains('/')
-                || self.spec.environment.path().any(|folder| is_program(folder.join(program)))
+            program.contains('/') || self.spec.environment.find_program(program).is_some()
         })
     }
 

@@ -31,7 +31,6 @@ pub(super) trait Work: Sync {
 
 pub struct Server {
     launch: Launch,
-    scratch: PathBuf,
     sandbox: Sandbox,
     session: Option<Session>,
     /// Since the last success.
@@ -41,8 +40,8 @@ pub struct Server {
 
 impl Server {
     pub fn new(launch: Launch, scratch: PathBuf) -> Self {
-        let sandbox = launch.sandbox(scratch.clone());
-        Self { launch, scratch, sandbox, session: None, failures: Vec::new(), last_used: Instant::now() }
+        let sandbox = launch.sandbox(scratch);
+        Self { launch, sandbox, session: None, failures: Vec::new(), last_used: Instant::now() }
     }
 
     /// Takes one job at a time, because each shows the server its own texts.
@@ -62,9 +61,7 @@ impl Server {
             }
             next = self.rest(&mut queue).await;
         }
-        self.stop().await;
-        // What cannot be removed now goes when the next daemon starts.
-        tokio::task::spawn_blocking(move || crate::exec::remove_folder(&self.scratch));
+        self.sandbox.discard().await;
     }
 
     /// Waits for the next job. `None` once the server has been idle for long enough.

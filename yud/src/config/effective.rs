@@ -8,7 +8,7 @@ use yu_proto::v1::{Configuration, RunOptions, Setting};
 use yu_proto::{Paths, Problem};
 
 use super::settings::VARIABLES;
-use super::{Environment, Project, Settings, file};
+use super::{Environment, Project, Settings, api_key, file, key_origin, looks_secret};
 
 const HIDDEN: &str = "[hidden]";
 
@@ -34,7 +34,7 @@ pub fn effective(
         }
     };
 
-    let key_origin = file::api_key(paths, environment)?.map(|_| file::key_origin(paths, environment));
+    let key_origin = api_key(paths, environment)?.map(|_| key_origin(paths, environment));
     let key = Setting {
         name: "api_key".into(),
         value: key_origin.as_ref().map(|_| HIDDEN.into()),
@@ -88,9 +88,8 @@ fn seconds(value: &Value) -> Option<f64> {
 
 /// A key may have been put in the wrong setting, or in an address.
 pub fn without_secrets(text: &str) -> String {
-    let alone = Environment::from_iter([("value", text)]);
     match reqwest::Url::parse(text).ok().filter(reqwest::Url::has_host) {
-        _ if alone.without_secrets(&[]) != alone => HIDDEN.into(),
+        _ if looks_secret("", text.as_ref()) => HIDDEN.into(),
         Some(url) if !url.username().is_empty() => HIDDEN.into(),
         Some(_) => text.split_once('?').map_or(text.into(), |(address, _)| format!("{address}?{HIDDEN}")),
         None => text.into(),

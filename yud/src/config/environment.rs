@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 use jiff::tz::TimeZone;
+use rustix::fs::{Access, access};
 
 /// A name that holds one of these anywhere is a secret.
 const SECRET_STEMS: &[&str] =
@@ -100,6 +101,12 @@ impl Environment {
     /// The absolute folders on `PATH`, in order.
     pub fn path(&self) -> impl Iterator<Item = PathBuf> {
         std::env::split_paths(self.get("PATH").unwrap_or_default()).filter(|folder| folder.is_absolute())
+    }
+
+    /// The program that a shell would run for `name`.
+    pub fn find_program(&self, name: &str) -> Option<PathBuf> {
+        let is_program = |path: &PathBuf| path.is_file() && access(path, Access::EXEC_OK).is_ok();
+        self.path().map(|folder| folder.join(name)).find(is_program)
     }
 
     /// What a shared server is given, so that a user's terminals all find the same one.

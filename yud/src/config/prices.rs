@@ -121,7 +121,7 @@ impl Prices {
         hours.find(|hour| !self.is_peak(*hour)).map(|hour| hour.max(now))
     }
 
-    pub fn is_peak(&self, at: Timestamp) -> bool {
+    fn is_peak(&self, at: Timestamp) -> bool {
         let day = BEIJING.to_datetime(at).date();
         let hour = Offset::UTC.to_datetime(at).hour();
         self.peak_weekdays.contains(&day.weekday().to_monday_one_offset())

@@ -13,8 +13,8 @@ use yu_proto::v1::RunOptions;
 use yu_proto::{Paths, Problem};
 
 use super::{
-    Container, Dollars, Effort, Environment, LanguageServers, Mcp, Patience, Prices, Project, Repo, Routing,
-    SandboxMode, Shipping, Subagents, file,
+    Container, Dollars, Effort, Environment, Forges, LanguageServers, Mcp, Patience, Prices, Project, Repo,
+    Routing, SandboxMode, Shipping, Subagents, WebAddress, Webhooks, file,
 };
 
 /// The settings in yu's `config.toml`.
@@ -76,8 +76,8 @@ pub struct Settings {
     /// The repositories that `yuctl ship` knows by name.
     pub repos: BTreeMap<String, Repo>,
     /// The GitHub and Gitea servers that are not known by their name, by address.
-    pub forges: super::Forges,
-    pub webhooks: super::Webhooks,
+    pub forges: Forges,
+    pub webhooks: Webhooks,
     /// How long to wait for the API, and how often to ask again.
     pub api: Patience,
     /// Amends the built-in price list.
@@ -126,8 +126,8 @@ impl Default for Settings {
             ship: Shipping::default(),
             repos: BTreeMap::new(),
             given: Given::default(),
-            forges: super::Forges::default(),
-            webhooks: super::Webhooks::default(),
+            forges: Forges::default(),
+            webhooks: Webhooks::default(),
             api: Patience::default(),
             prices: Prices::default(),
         }
@@ -236,8 +236,7 @@ fn such_that<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
 }
 
 fn address<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
-    let is_web =
-        |url: &String| reqwest::Url::parse(url).is_ok_and(|url| ["http", "https"].contains(&url.scheme()));
+    let is_web = |url: &String| WebAddress::try_from(url.clone()).is_ok();
     such_that(deserializer, is_web, "a base URL, such as https://api.deepseek.com")
 }
 

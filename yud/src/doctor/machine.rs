@@ -1,8 +1,5 @@
 //! What this machine offers a run's commands.
 
-use std::path::{Path, PathBuf};
-
-use rustix::fs::Access;
 use yu_proto::{Paths, Problem};
 
 use super::{Finding, in_time};
@@ -61,7 +58,7 @@ async fn try_out(sandbox: &Sandbox) -> Result<String, ExecError> {
 }
 
 pub fn git(environment: &Environment) -> Finding {
-    let git = installed(Path::new("git"), environment).ok_or_else(|| {
+    let git = environment.find_program("git").ok_or_else(|| {
         Problem::not_found("git is not on PATH").hint("Install git: the model's commands rely on it.")
     })?;
     Ok(git.display().to_string())
@@ -69,19 +66,10 @@ pub fn git(environment: &Environment) -> Finding {
 
 /// Runs do without those that are missing, so this cannot fail.
 pub fn language_servers(settings: &Settings, environment: &Environment) -> String {
-    let describe = |(name, server): (String, LanguageServer)| match server
-        .command
-        .first()
-        .and_then(|program| installed(Path::new(program), environment))
-    {
-        Some(program) => format!("{name}: {}", program.display()),
-        None => format!("{name}: not on PATH (optional)"),
+    let describe = |(name, server): (String, LanguageServer)| {
+        let program = server.command.first().and_then(|program| environment.find_program(program));
+        format!("{name}: {}", program.map_or("not on PATH (optional)".into(), |it| it.display().to_string()))
     };
     let lines: Vec<_> = settings.language_servers.enabled().into_iter().map(describe).collect();
     if lines.is_empty() { "all are turned off".into() } else { lines.join("\n") }
-}
-
-fn installed(program: &Path, environment: &Environment) -> Option<PathBuf> {
-    let is_program = |path: &PathBuf| path.is_file() && rustix::fs::access(path, Access::EXEC_OK).is_ok();
-    environment.path().map(|folder| folder.join(program)).find(is_program)
 }

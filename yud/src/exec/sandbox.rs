@@ -12,7 +12,7 @@ use tokio::sync::Mutex;
 use super::blocked::{Blocked, blocked_by};
 use super::helper::{NAME, SUPERVISE_FLAG};
 use super::wire::{Channel, Ready, Report};
-use super::{Command, Handle, Mode, Process, Spec, Stdin, Strength};
+use super::{Command, Handle, Mode, Process, Spec, Stdin, Strength, remove_folder};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ExecError {
@@ -76,6 +76,12 @@ impl Sandbox {
     /// Returns once every process is gone. A later command gets a fresh sandbox.
     pub async fn close(&self) {
         stop(&mut *self.helper.lock().await).await;
+    }
+
+    /// Closes it, and has its scratch folder removed. What cannot be goes when the next daemon starts.
+    pub async fn discard(self) {
+        self.close().await;
+        tokio::task::spawn_blocking(move || remove_folder(&self.spec.scratch));
     }
 
     async fn started<'a>(&self, slot: &'a mut Option<Helper>) -> Result<&'a Helper, ExecError> {

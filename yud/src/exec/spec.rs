@@ -36,6 +36,28 @@ pub struct Spec {
     pub writable: Vec<PathBuf>,
 }
 
+impl Spec {
+    /// For the user's own programs. The helper only sees to it that they end with the daemon.
+    pub fn unconfined(workspace: PathBuf, environment: Environment, scratch: PathBuf) -> Self {
+        Self {
+            program: "/proc/self/exe".into(),
+            mode: Mode::Off,
+            container: Container::default(),
+            workspace,
+            stand_in: None,
+            lent: Lent::default(),
+            git_dirs: Vec::new(),
+            environment,
+            umask: None,
+            homes: scratch.clone(),
+            scratch,
+            hidden: Vec::new(),
+            readable: Vec::new(),
+            writable: Vec::new(),
+        }
+    }
+}
+
 /// Ignored folders and files of the user's tree, such as `node_modules`, that a copy of it borrows.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Lent {

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 /// The first Landlock version that can allow moving a file to another folder.
-pub(super) const ABI_MOVES: u32 = 2;
+const ABI_MOVES: u32 = 2;
 /// The first that controls truncation.
 pub(super) const ABI_TRUNCATE: u32 = 3;
 /// The first that keeps signals and abstract sockets inside the sandbox.

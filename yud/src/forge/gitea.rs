@@ -9,16 +9,12 @@ use serde_json::{Value, json};
 use super::api::Api;
 use super::commit::{Change, Entry, in_the_way};
 use super::paging::with_query;
+use super::wire::Object;
 use super::{Check, File, NewCommit, Result, wire};
 
 #[derive(Deserialize)]
 struct Committed {
     commit: Object,
-}
-
-#[derive(Deserialize)]
-struct Object {
-    sha: String,
 }
 
 #[derive(Deserialize)]

@@ -13,15 +13,11 @@ use serde_json::{Value, json};
 use super::api::Api;
 use super::commit::{Change, Entry, in_the_way};
 use super::paging::with_query;
+use super::wire::Object;
 use super::{Check, CheckState, File, ForgeError, NewCommit, Result, wire};
 
 /// GitHub asks for a second between writes when there are many.
 const UNPACED_BLOBS: usize = 10;
-
-#[derive(Deserialize)]
-struct Object {
-    sha: String,
-}
 
 #[derive(Deserialize)]
 struct Commit {

@@ -78,8 +78,7 @@ fn is_the_only_one(site: &Site, forges: &Forges) -> bool {
 }
 
 async fn from_gh(host: &str, environment: &Environment) -> Option<SecretString> {
-    let program = environment.path().map(|folder| folder.join("gh")).find(|program| program.is_file())?;
-    let mut gh = tokio::process::Command::new(program);
+    let mut gh = tokio::process::Command::new(environment.find_program("gh")?);
     gh.args(["auth", "token", "--hostname", host]).current_dir("/").stdin(Stdio::null()).kill_on_drop(true);
     // Given a token in a variable, gh would repeat it for any host.
     gh.env_clear().envs(environment.without_secrets(&[]).iter());

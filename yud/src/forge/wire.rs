@@ -10,6 +10,12 @@ pub struct Repository {
     pub default_branch: String,
 }
 
+/// A commit, a tree or a blob.
+#[derive(Deserialize)]
+pub struct Object {
+    pub sha: String,
+}
+
 #[derive(Deserialize)]
 pub struct Access {
     pub permission: String,

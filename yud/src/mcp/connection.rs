@@ -1,7 +1,7 @@
 //! Opening a connection over either transport, and saying why one broke.
 
 use std::error::Error;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use reqwest::{StatusCode, redirect};
@@ -16,8 +16,7 @@ use tokio::task::{JoinHandle, block_in_place};
 use tokio::time::timeout;
 
 use super::launch::{Launch, Transport};
-use crate::config::Environment;
-use crate::exec::{self, Command, Exit, Handle, Mode, Process, Sandbox, Spec, Stdin};
+use crate::exec::{Command, Exit, Handle, Process, Sandbox, Spec, Stdin};
 
 pub const CLOSED: &str = "it closed the connection";
 
@@ -39,7 +38,7 @@ pub async fn open(
             .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE);
     let opened = match &launch.transport {
         Transport::Stdio { script, directory, environment } => {
-            let sandbox = Sandbox::new(unconfined(&launch.root, environment, scratch));
+            let sandbox = Sandbox::new(Spec::unconfined(launch.root.clone(), environment.clone(), scratch));
             let (script, directory) = (script.clone(), directory.clone());
             let command = Command { script, directory, network: true, stdin: Stdin::PipedWithErrors };
             let Process { output, input, errors, handle } =
@@ -61,26 +60,6 @@ pub async fn open(
         ClientInitializeError::TransportError { error, .. } => explain(&error),
         other => other.to_string(),
     })
-}
-
-/// A server is the user's own program. The helper only sees to it that it ends with the daemon.
-fn unconfined(root: &Path, environment: &Environment, scratch: PathBuf) -> Spec {
-    Spec {
-        program: "/proc/self/exe".into(),
-        mode: Mode::Off,
-        container: Default::default(),
-        workspace: root.into(),
-        stand_in: None,
-        lent: Default::default(),
-        git_dirs: Vec::new(),
-        environment: environment.clone(),
-        umask: None,
-        homes: scratch.clone(),
-        scratch,
-        hidden: Vec::new(),
-        readable: Vec::new(),
-        writable: Vec::new(),
-    }
 }
 
 /// Many servers send `/mcp` on to `/mcp/`. The headers must reach no other host.
@@ -131,10 +110,7 @@ impl Program {
     /// Ends all its processes. Tells how it exited, if it did, and what it last wrote to standard error.
     pub async fn end(self) -> (Option<Exit>, String) {
         let exit = timeout(GRACE, self.handle.wait()).await.ok();
-        self.sandbox.close().await;
-        let scratch = self.sandbox.spec().scratch.clone();
-        // What cannot be removed now goes when the next daemon starts.
-        tokio::task::spawn_blocking(move || exec::remove_folder(&scratch));
+        self.sandbox.discard().await;
         (exit, timeout(GRACE, self.errors).await.ok().and_then(Result::ok).unwrap_or_default())
     }
 }

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::secrets::Secrets;
 use super::variables::{Variables, assignments};
-use crate::config::{self, Environment, Mcp};
+use crate::config::{self, Environment, Mcp, WebAddress};
 use crate::deepseek::Route;
 
 /// Holds secrets, so it has no `Debug`.
@@ -146,8 +146,10 @@ impl Filler<'_> {
     }
 
     fn http(&mut self, url: &str, definition: &Definition) -> Result<Transport, String> {
-        let url = Url::parse(&self.text(url)?).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
-        let url = url.ok_or("`url` must be an address that starts with https:// or http://")?;
+        let WebAddress(url) = self
+            .text(url)?
+            .try_into()
+            .or(Err("`url` must be an address that starts with https:// or http://"))?;
         url.query_pairs().for_each(|(name, value)| self.secrets.consider(&name, &value));
         let mut headers = HashMap::new();
         for (name, value) in definition.headers.iter().flatten() {

@@ -161,9 +161,7 @@ impl<'a> Purchase<'a> {
                 output: RESERVED_OUTPUT_TOKENS,
                 ..Usage::default()
             });
-        let hit = self.cached_tokens.min(self.input_tokens);
-        let input =
-            self.fee_usd + self.price(Usage { hit, miss: self.input_tokens - hit, ..Usage::default() });
+        let input = self.fee_usd + self.likely_price(0);
         let mut held = budget.reservations.held.lock();
         let standings = budget.store.read(|tables| {
             // A model without a price is free, unless its server has said otherwise.
@@ -184,15 +182,20 @@ impl<'a> Purchase<'a> {
         self.budget.settings.prices.cost(self.model, usage, Timestamp::now())
     }
 
+    /// With the cache holding what it probably does.
+    fn likely_price(&self, output: u64) -> f64 {
+        let hit = self.cached_tokens.min(self.input_tokens);
+        self.price(Usage { hit, miss: self.input_tokens - hit, output, usd: 0.0 })
+    }
+
     fn pay(&self, cost: Cost) -> store::Result<()> {
-        let Self { budget, model, agent, input_tokens, cached_tokens, fee_usd: _ } = *self;
+        let Self { budget, model, agent, .. } = *self;
         let spender =
             || Spender { time: budget.now(), run: &budget.run, project: &budget.project, model, agent };
         match cost {
             Cost::Nothing => Ok(()),
             Cost::Unreported { output_bytes } => {
-                let (hit, output) = (cached_tokens.min(input_tokens), output_bytes as u64 / BYTES_PER_TOKEN);
-                let usd = self.price(Usage { hit, miss: input_tokens - hit, output, usd: 0.0 });
+                let usd = self.likely_price(output_bytes as u64 / BYTES_PER_TOKEN);
                 budget.store.write(|tables| tables.add_unreported(&spender(), usd))
             }
             Cost::Reported(usage) => {

@@ -8,10 +8,10 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::unix::pipe::Receiver;
 use yu_proto::v1::StopReason;
 
-use crate::config::{Container, Environment, SandboxMode};
+use crate::config::Environment;
 use crate::context::excerpt;
 use crate::events::Stop;
-use crate::exec::{self, Command, Exit, Lent, Process, Sandbox, Spec, Stdin};
+use crate::exec::{self, Command, Exit, Process, Sandbox, Spec, Stdin};
 use crate::forge::Forge;
 use crate::store;
 
@@ -89,22 +89,8 @@ impl Git {
             let origin = forge.site().root.origin().ascii_serialization();
             ["", &helper].map(|helper| format!("credential.{origin}.helper={helper}"))
         };
-        let spec = Spec {
-            program: "/proc/self/exe".into(),
-            mode: SandboxMode::Off,
-            container: Container::default(),
-            workspace: scratch.clone(),
-            stand_in: None,
-            lent: Lent::default(),
-            git_dirs: Vec::new(),
-            environment: environment.iter().chain(token).collect(),
-            umask: Some(0o022),
-            homes: scratch.clone(),
-            scratch,
-            hidden: Vec::new(),
-            readable: Vec::new(),
-            writable: Vec::new(),
-        };
+        let environment = environment.iter().chain(token).collect();
+        let spec = Spec { umask: Some(0o022), ..Spec::unconfined(scratch.clone(), environment, scratch) };
         Self {
             sandbox: Sandbox::new(spec),
             credential_settings: forge.into_iter().flat_map(helpers).collect(),

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::Source;
 use super::survey::{Place, Survey, read_small};
-use crate::config::Environment;
+use crate::config::looks_secret;
 
 /// The variable that moves a file, if there is one, and its default place.
 const PERSONAL: &[(Option<&str>, Place, &str)] = &[
@@ -132,8 +132,7 @@ fn is_secret(line: &str) -> bool {
     line.split(['{', ',']).any(|setting| {
         let (key, value) = setting.trim().split_once(['=', ' ', '\t']).unwrap_or((setting, ""));
         let value = value.trim_matches(['=', ' ', '"', '\'']);
-        let as_variable = Environment::from_iter([(key, value)]);
-        as_variable.without_secrets(&[]) != as_variable
+        looks_secret(key, value.as_ref())
             || SECRET_SETTINGS.iter().any(|name| key.to_lowercase().contains(name))
             || value.to_lowercase().contains("authorization:")
     })

@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{Access, access};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 
@@ -32,12 +31,7 @@ impl Kit {
     /// Fails with why the backend cannot be used. `environment` is the client's whole one.
     pub fn pack(name: &str, settings: &Settings, environment: &Environment) -> Result<Self, String> {
         let backend = ALL.iter().find(|backend| backend.name == name).ok_or("there is no such backend")?;
-        let is_program = |path: &PathBuf| path.is_file() && access(path, Access::EXEC_OK).is_ok();
-        let program = environment
-            .path()
-            .map(|folder| folder.join(name))
-            .find(is_program)
-            .ok_or("it is not installed")?;
+        let program = environment.find_program(name).ok_or("it is not installed")?;
         let given = settings.ship.backends.get(name).cloned().unwrap_or_default();
 
         let is_a_forges = |name: &str| {

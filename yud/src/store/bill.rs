@@ -49,19 +49,19 @@ impl Tables<'_> {
     /// Counts `usd` against the limits, and leaves it out of the bill.
     pub fn add_unreported(&self, spender: &Spender, usd: f64) -> Result<()> {
         let sql = "INSERT INTO unreported VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET usd = usd + ?3";
-        self.execute(sql, (spender.time.date().to_string(), spender.run, usd)).map(drop)
+        self.execute(sql, (spender.time.date().to_string(), spender.run, usd))
     }
 
     /// What counts against the run's budget.
     pub fn used_by(&self, run: &str) -> Result<f64> {
         let sql = "SELECT usd + (SELECT total(usd) FROM unreported WHERE run = ?1) FROM runs WHERE id = ?1";
-        Ok(self.first(sql, [run], |row| Ok(row.get(0)?))?.unwrap_or_default())
+        Ok(self.value(sql, [run])?.unwrap_or_default())
     }
 
     /// What counts against a cap whose time began on `day`.
     pub fn used_since(&self, day: Date) -> Result<f64> {
         let sql = "SELECT total(usd) + (SELECT total(usd) FROM unreported WHERE day >= ?1) FROM bill_days WHERE day >= ?1";
-        Ok(self.first(sql, [day.to_string()], |row| Ok(row.get(0)?))?.unwrap_or_default())
+        Ok(self.value(sql, [day.to_string()])?.unwrap_or_default())
     }
 
     /// One pass over the rows serves every breakdown; grouping in SQL would sort them once for each.

@@ -26,7 +26,7 @@ const COMPLETED: i32 = BoardStatus::Completed as i32;
 impl Tables<'_> {
     pub fn next_board_id(&self, team: &str) -> Result<String> {
         let sql = "UPDATE teams SET tasks = tasks + 1 WHERE id = ? RETURNING CAST(tasks AS TEXT)";
-        Ok(self.all(sql, [team], |row| Ok(row.get(0)?))?.pop().unwrap_or_default())
+        Ok(self.column(sql, [team])?.pop().unwrap_or_default())
     }
 
     pub fn save_board_task(&self, team: &str, task: &BoardTask) -> Result<()> {
@@ -37,7 +37,6 @@ impl Tables<'_> {
         self.execute("DELETE FROM board_dependencies WHERE team = ? AND task = ?", (team, id))?;
         after.iter().try_for_each(|needs| {
             self.execute("INSERT OR IGNORE INTO board_dependencies VALUES (?, ?, ?)", (team, id, needs))
-                .map(drop)
         })
     }
 
@@ -62,11 +61,11 @@ impl Tables<'_> {
                        SELECT needs FROM board_dependencies WHERE team = ?1 AND task = ?2
                        UNION SELECT needs FROM needed CROSS JOIN board_dependencies WHERE team = ?1 AND task = id)
                    SELECT 1 FROM needed WHERE id = CAST(?2 AS INTEGER)";
-        Ok(self.first(sql, (team, id), |_| Ok(()))?.is_some())
+        self.exists(sql, (team, id))
     }
 
     pub fn delete_board_task(&self, team: &str, id: &str) -> Result<()> {
-        self.execute("DELETE FROM board WHERE team = ? AND id = ?", (team, id)).map(drop)
+        self.execute("DELETE FROM board WHERE team = ? AND id = ?", (team, id))
     }
 }
 

@@ -4,17 +4,15 @@ use super::{Result, Tables};
 
 impl Tables<'_> {
     pub fn grant_for_session(&self, session: &str, permission: &str) -> Result<()> {
-        self.execute("INSERT OR IGNORE INTO session_grants VALUES (?, ?)", (session, permission))?;
-        Ok(())
+        self.execute("INSERT OR IGNORE INTO session_grants VALUES (?, ?)", (session, permission))
     }
 
     pub fn session_grants(&self, session: &str) -> Result<Vec<String>> {
-        self.all("SELECT permission FROM session_grants WHERE session = ?", [session], |row| Ok(row.get(0)?))
+        self.column("SELECT permission FROM session_grants WHERE session = ?", [session])
     }
 
     pub fn grant_for_prefix(&self, project: &str, permission: &str, prefix: &str) -> Result<()> {
-        self.execute("INSERT OR IGNORE INTO prefix_grants VALUES (?, ?, ?)", (project, permission, prefix))?;
-        Ok(())
+        self.execute("INSERT OR IGNORE INTO prefix_grants VALUES (?, ?, ?)", (project, permission, prefix))
     }
 
     /// Each permission with the command prefix that has it.
@@ -24,27 +22,25 @@ impl Tables<'_> {
     }
 
     pub fn add_found_address(&self, session: &str, address: &str) -> Result<()> {
-        self.execute("INSERT OR IGNORE INTO found_addresses VALUES (?, ?)", (session, address)).map(drop)
+        self.execute("INSERT OR IGNORE INTO found_addresses VALUES (?, ?)", (session, address))
     }
 
     pub fn has_found_address(&self, session: &str, address: &str) -> Result<bool> {
         let sql = "SELECT 1 FROM found_addresses WHERE session = ? AND address = ?";
-        Ok(self.first(sql, (session, address), |_| Ok(()))?.is_some())
+        self.exists(sql, (session, address))
     }
 
     pub fn trust(&self, project: &str, digest: &str) -> Result<()> {
-        self.execute("INSERT OR REPLACE INTO trust VALUES (?, ?)", (project, digest))?;
-        Ok(())
+        self.execute("INSERT OR REPLACE INTO trust VALUES (?, ?)", (project, digest))
     }
 
     pub fn is_trusted(&self, project: &str, digest: &str) -> Result<bool> {
         let sql = "SELECT 1 FROM trust WHERE project = ? AND digest = ?";
-        Ok(self.first(sql, (project, digest), |_| Ok(()))?.is_some())
+        self.exists(sql, (project, digest))
     }
 
     pub fn revoke_trust(&self, project: &str) -> Result<()> {
         self.execute("DELETE FROM trust WHERE project = ?", [project])?;
-        self.execute("DELETE FROM prefix_grants WHERE project = ?", [project])?;
-        Ok(())
+        self.execute("DELETE FROM prefix_grants WHERE project = ?", [project])
     }
 }

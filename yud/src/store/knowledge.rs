@@ -64,7 +64,6 @@ impl Tables<'_> {
 
     pub fn set_knowledge_fingerprint(&self, base: KnowledgeBase, fingerprint: Option<i64>) -> Result<()> {
         self.execute("UPDATE knowledge_bases SET fingerprint = ? WHERE id = ?", (fingerprint, base.id))
-            .map(drop)
     }
 
     pub fn knowledge_files(&self, base: KnowledgeBase) -> Result<HashMap<PathBuf, Oid>> {
@@ -108,7 +107,7 @@ impl Tables<'_> {
     /// Whether more than `count` passages match the FTS5 expression.
     pub fn matches_more_than(&self, base: KnowledgeBase, expression: &str, count: u32) -> Result<bool> {
         let sql = format!("SELECT 1 FROM {}(?) LIMIT 1 OFFSET ?", base.table());
-        Ok(self.first(&sql, (expression, count), |_| Ok(()))?.is_some())
+        self.exists(&sql, (expression, count))
     }
 
     /// The best `limit` among the first `ranked` passages that match the FTS5 expression.

@@ -24,7 +24,7 @@ impl Tables<'_> {
     pub fn put_in_mailbox(&self, member: &str, mail: &Mail, depth: u32) -> Result<()> {
         let sql = "INSERT INTO mailboxes (session, seq, depth)
                    SELECT session, ?, ? FROM members WHERE team = ? AND name = ?";
-        self.execute(sql, (mail.seq.cast_signed(), depth, &mail.team, member)).map(drop)
+        self.execute(sql, (mail.seq.cast_signed(), depth, &mail.team, member))
     }
 
     pub fn oldest_unread(&self, session: &str) -> Result<Option<Mail>> {
@@ -35,7 +35,7 @@ impl Tables<'_> {
 
     pub fn mark_read(&self, session: &str, seq: u64, run: &str) -> Result<()> {
         let sql = "UPDATE mailboxes SET run = ? WHERE session = ? AND seq = ?";
-        self.execute(sql, (run, session, seq.cast_signed())).map(drop)
+        self.execute(sql, (run, session, seq.cast_signed()))
     }
 
     /// The longest chain of replies that has reached `run`. A run that has changed a file starts a new one.
@@ -43,6 +43,6 @@ impl Tables<'_> {
         let sql = "SELECT ifnull(max(depth), 0) FROM mailboxes
                    WHERE session = (SELECT session FROM runs WHERE id = ?1) AND run = ?1
                      AND NOT EXISTS (SELECT 1 FROM changes WHERE run = ?1)";
-        Ok(self.first(sql, [run], |row| Ok(row.get(0)?))?.unwrap_or(0))
+        Ok(self.value(sql, [run])?.unwrap_or(0))
     }
 }

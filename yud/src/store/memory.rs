@@ -15,11 +15,11 @@ impl Tables<'_> {
         self.execute("DELETE FROM facts WHERE project = ? AND expires_ms <= ?", (project, now_ms()))?;
         let Fact { key, value, source, run, set_ms, expires_ms, global: _ } = fact;
         let row = (project, key, value, source, run, set_ms, expires_ms);
-        self.execute("INSERT OR REPLACE INTO facts VALUES (?, ?, ?, ?, ?, ?, ?)", row).map(drop)
+        self.execute("INSERT OR REPLACE INTO facts VALUES (?, ?, ?, ?, ?, ?, ?)", row)
     }
 
     pub fn delete_fact(&self, project: &str, key: &str) -> Result<()> {
-        self.execute("DELETE FROM facts WHERE project = ? AND key = ?", (project, key)).map(drop)
+        self.execute("DELETE FROM facts WHERE project = ? AND key = ?", (project, key))
     }
 
     pub fn fact(&self, project: &str, key: &str) -> Result<Option<Fact>> {
@@ -72,7 +72,7 @@ impl Tables<'_> {
 
     pub fn set_working_state(&self, session: &str, state: &WorkingState) -> Result<()> {
         let sql = "INSERT OR REPLACE INTO working_states VALUES (?, ?)";
-        self.execute(sql, (session, state.encode_to_vec())).map(drop)
+        self.execute(sql, (session, state.encode_to_vec()))
     }
 }
 

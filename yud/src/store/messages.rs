@@ -52,38 +52,33 @@ impl Tables<'_> {
     /// Starts the conversation afresh from a pool. Earlier messages stay stored, and are no longer sent.
     pub fn begin_epoch(&self, session: &str, pool: &str) -> Result<()> {
         let sql = "UPDATE sessions SET epoch = epoch + 1, pool = ?, seen = '{}', tokens = 0 WHERE id = ?";
-        self.execute(sql, (pool, session))?;
-        Ok(())
+        self.execute(sql, (pool, session))
     }
 
     pub fn set_instructions(&self, session: &str, digest: &str) -> Result<()> {
-        self.execute("UPDATE sessions SET instructions = ? WHERE id = ?", (digest, session))?;
-        Ok(())
+        self.execute("UPDATE sessions SET instructions = ? WHERE id = ?", (digest, session))
     }
 
     pub fn set_seen(&self, session: &str, json: &str) -> Result<()> {
-        self.execute("UPDATE sessions SET seen = ?1 WHERE id = ?2 AND seen != ?1", (json, session))?;
-        Ok(())
+        self.execute("UPDATE sessions SET seen = ?1 WHERE id = ?2 AND seen != ?1", (json, session))
     }
 
     pub fn set_last_request(&self, session: &str, last: &LastRequest) -> Result<()> {
         let sql = "UPDATE sessions SET used_ms = ?, model = ?, effort = ?, tokens = ? WHERE id = ?";
-        self.execute(sql, (last.time_ms, &last.model, &last.effort, last.tokens.cast_signed(), session))?;
-        Ok(())
+        self.execute(sql, (last.time_ms, &last.model, &last.effort, last.tokens.cast_signed(), session))
     }
 
     pub fn add_message(&self, session: &str, json: &str) -> Result<()> {
         let sql =
             "INSERT INTO messages (session, epoch, json) SELECT id, epoch, ? FROM sessions WHERE id = ?";
-        self.execute(sql, (json, session))?;
-        Ok(())
+        self.execute(sql, (json, session))
     }
 
     /// The messages of the present epoch.
     pub fn messages(&self, session: &str) -> Result<Vec<String>> {
         let sql = "SELECT json FROM messages WHERE session = ?1 AND epoch = (SELECT epoch FROM sessions WHERE id = ?1)
                    ORDER BY number";
-        self.all(sql, [session], |row| Ok(row.get(0)?))
+        self.column(sql, [session])
     }
 
     /// The next message of any epoch, with its number.
@@ -102,8 +97,7 @@ impl Tables<'_> {
 
     pub fn add_remark(&self, session: &str, run: &str, speaker: Speaker, text: &str) -> Result<()> {
         let sql = "INSERT INTO remarks (session, run, role, text) SELECT ?1, ?2, ?3, ?4 WHERE trim(?4) != ''";
-        self.execute(sql, (session, run, speaker.name(), text))?;
-        Ok(())
+        self.execute(sql, (session, run, speaker.name(), text))
     }
 
     pub fn remarks(&self, session: &str) -> Result<Vec<Remark>> {
@@ -138,8 +132,7 @@ impl Tables<'_> {
         self.execute(
             "INSERT INTO steering (run, text) SELECT id, ?2 FROM runs WHERE id = ?1 OR part_of = ?1",
             (run, text),
-        )?;
-        Ok(())
+        )
     }
 
     /// The oldest words that the run's model has not been given, with their number.
@@ -155,7 +148,6 @@ impl Tables<'_> {
     }
 
     pub fn remove_steering(&self, number: i64) -> Result<()> {
-        self.execute("DELETE FROM steering WHERE number = ?", [number])?;
-        Ok(())
+        self.execute("DELETE FROM steering WHERE number = ?", [number])
     }
 }

@@ -32,6 +32,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use rusqlite::config::DbConfig;
+use rusqlite::types::FromSql;
 use rusqlite::{Connection, OpenFlags, Params, Row};
 use rusqlite_migration::{M, Migrations};
 use tokio::sync::watch;
@@ -72,7 +73,10 @@ pub type LastUse = (i64, String);
 
 /// The database, behind its one connection. Calls are synchronous: a commit takes tens of microseconds.
 #[derive(Clone)]
-pub struct Store(Arc<Mutex<Connection>>, watch::Sender<()>);
+pub struct Store {
+    connection: Arc<Mutex<Connection>>,
+    commits: watch::Sender<()>,
+}
 
 impl Store {
     pub fn open(path: &Path) -> Result<Self> {
@@ -93,17 +97,17 @@ impl Store {
     }
 
     fn on(connection: Connection) -> Self {
-        Self(Arc::new(Mutex::new(connection)), watch::Sender::default())
+        Self { connection: Arc::new(Mutex::new(connection)), commits: watch::Sender::default() }
     }
 
     /// Changes with each later commit.
     pub fn commits(&self) -> watch::Receiver<()> {
-        self.1.subscribe()
+        self.commits.subscribe()
     }
 
     /// Reads every page, and gives the schema's version if all are sound.
     pub fn check(&self) -> Result<u32> {
-        let connection = self.0.lock();
+        let connection = self.connection.lock();
         match connection.query_row("PRAGMA quick_check(1)", [], |row| row.get::<_, String>(0))? {
             verdict if verdict == "ok" => version(&connection),
             verdict => Err(StoreError::Damaged(verdict.replace('\n', " "))),
@@ -112,18 +116,18 @@ impl Store {
 
     /// Moves the write-ahead log into the database's own file.
     pub fn checkpoint(&self) -> Result<()> {
-        Ok(self.0.lock().query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()))?)
+        Ok(self.connection.lock().query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()))?)
     }
 
     pub fn read<T>(&self, query: impl FnOnce(&Tables) -> Result<T>) -> Result<T> {
-        query(&Tables(&self.0.lock()))
+        query(&Tables(&self.connection.lock()))
     }
 
     /// Like `write`, and leaves nothing of what it deletes in the file or its log.
     pub fn erase(&self, delete: impl FnOnce(&Tables) -> Result<()>) -> Result<()> {
-        self.0.lock().pragma_update(None, "secure_delete", true)?;
+        self.connection.lock().pragma_update(None, "secure_delete", true)?;
         let deleted = self.write(delete);
-        self.0.lock().pragma_update(None, "secure_delete", false)?;
+        self.connection.lock().pragma_update(None, "secure_delete", false)?;
         deleted.and_then(|()| self.checkpoint())
     }
 
@@ -137,12 +141,12 @@ impl Store {
         &self,
         update: impl FnOnce(&Tables) -> std::result::Result<T, E>,
     ) -> std::result::Result<T, E> {
-        let mut connection = self.0.lock();
+        let mut connection = self.connection.lock();
         let transaction = connection.transaction().map_err(StoreError::from)?;
         let value = update(&Tables(&transaction))?;
         transaction.commit().map_err(StoreError::from)?;
         // Without a receiver, this does nothing.
-        let _ = self.1.send(());
+        let _ = self.commits.send(());
         Ok(value)
     }
 }
@@ -170,8 +174,25 @@ fn version(connection: &Connection) -> Result<u32> {
 pub struct Tables<'a>(&'a Connection);
 
 impl Tables<'_> {
-    fn execute(&self, sql: &str, params: impl Params) -> Result<usize> {
-        Ok(self.0.prepare_cached(sql)?.execute(params)?)
+    fn execute(&self, sql: &str, params: impl Params) -> Result<()> {
+        self.changes_any(sql, params).map(drop)
+    }
+
+    fn changes_any(&self, sql: &str, params: impl Params) -> Result<bool> {
+        Ok(self.0.prepare_cached(sql)?.execute(params)? > 0)
+    }
+
+    fn exists(&self, sql: &str, params: impl Params) -> Result<bool> {
+        Ok(self.0.prepare_cached(sql)?.exists(params)?)
+    }
+
+    /// The first column of the first row.
+    fn value<T: FromSql>(&self, sql: &str, params: impl Params) -> Result<Option<T>> {
+        self.first(sql, params, |row| Ok(row.get(0)?))
+    }
+
+    fn column<T: FromSql>(&self, sql: &str, params: impl Params) -> Result<Vec<T>> {
+        self.all(sql, params, |row| Ok(row.get(0)?))
     }
 
     fn all<T>(&self, sql: &str, params: impl Params, read: impl FnMut(&Row) -> Result<T>) -> Result<Vec<T>> {
@@ -229,7 +250,7 @@ mod tests {
     #[test]
     fn a_write_that_finds_no_room_says_so_and_works_once_there_is() {
         let store = Store::with_runs(&[]);
-        let limit = |pages| store.0.lock().pragma_update(None, "max_page_count", pages).unwrap();
+        let limit = |pages| store.connection.lock().pragma_update(None, "max_page_count", pages).unwrap();
         let add = || store.write(|tables| tables.add_session("s", &"x".repeat(99_999)));
         limit(1);
         assert_eq!(add().unwrap_err().to_string(), "the disk that holds the database is full");

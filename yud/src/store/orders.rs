@@ -24,7 +24,7 @@ impl Tables<'_> {
             &order.recipe,
             order.may_use_login,
         );
-        self.execute("INSERT OR REPLACE INTO orders VALUES (?, ?, ?, ?, ?)", row).map(drop)
+        self.execute("INSERT OR REPLACE INTO orders VALUES (?, ?, ?, ?, ?)", row)
     }
 
     pub fn order(&self, run: &str) -> Result<Option<Order>> {
@@ -44,11 +44,11 @@ impl Tables<'_> {
         let sql = "UPDATE runs SET state = ?2 WHERE state = ?3 AND begun AND session = (SELECT session FROM runs WHERE id = ?1)";
         self.execute(sql, (run, RunState::Ended as i32, RunState::Parked as i32))?;
         let sql = "UPDATE runs SET begun = 1 + (SELECT max(begun) FROM runs AS other WHERE other.session = runs.session) WHERE id = ?";
-        self.execute(sql, [run]).map(drop)
+        self.execute(sql, [run])
     }
 
     pub fn has_begun(&self, run: &str) -> Result<bool> {
-        Ok(self.first("SELECT 1 FROM runs WHERE id = ? AND begun", [run], |_| Ok(()))?.is_some())
+        self.exists("SELECT 1 FROM runs WHERE id = ? AND begun", [run])
     }
 
     /// Whether another task has entered the conversation after this run's, or has taken over a member's mail.
@@ -56,18 +56,18 @@ impl Tables<'_> {
         let sql = "SELECT 1 FROM runs JOIN runs AS later USING (session) WHERE runs.id = ?
                    AND ((runs.begun AND later.begun > runs.begun)
                      OR (session IN (SELECT session FROM members) AND later.kind = ? AND later.number > runs.number))";
-        Ok(self.first(sql, (run, RunKind::Task as i32), |_| Ok(()))?.is_some())
+        self.exists(sql, (run, RunKind::Task as i32))
     }
 
     pub fn count_step(&self, run: &str) -> Result<()> {
         let sql =
             "UPDATE runs SET steps = steps + 1 WHERE id IN (?1, (SELECT part_of FROM runs WHERE id = ?1))";
-        self.execute(sql, [run]).map(drop)
+        self.execute(sql, [run])
     }
 
     /// The runs that were parked by the daemon's end, oldest first.
     pub fn interrupted_runs(&self) -> Result<Vec<String>> {
         let sql = "SELECT id FROM runs WHERE state = ? AND reason IN (0, ?) ORDER BY number";
-        self.all(sql, (RunState::Parked as i32, StopReason::Interrupted as i32), |row| Ok(row.get(0)?))
+        self.column(sql, (RunState::Parked as i32, StopReason::Interrupted as i32))
     }
 }

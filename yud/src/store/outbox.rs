@@ -15,11 +15,11 @@ pub struct Delivery {
 impl Tables<'_> {
     pub fn save_delivery(&self, Delivery { id, hook, run, body, failures, due_ms }: &Delivery) -> Result<()> {
         let row = (id, hook, run, body, failures, due_ms);
-        self.execute("INSERT OR REPLACE INTO outbox VALUES (?, ?, ?, ?, ?, ?)", row).map(drop)
+        self.execute("INSERT OR REPLACE INTO outbox VALUES (?, ?, ?, ?, ?, ?)", row)
     }
 
     pub fn remove_delivery(&self, Delivery { id, hook, .. }: &Delivery) -> Result<()> {
-        self.execute("DELETE FROM outbox WHERE id = ? AND hook = ?", (id, hook)).map(drop)
+        self.execute("DELETE FROM outbox WHERE id = ? AND hook = ?", (id, hook))
     }
 
     /// For each webhook, the message that is due first.

@@ -4,7 +4,7 @@ use super::{Result, Tables};
 
 impl Tables<'_> {
     pub fn add_picture(&self, run: &str, bytes: &[u8]) -> Result<()> {
-        self.execute("INSERT INTO pictures (run, bytes) VALUES (?, ?)", (run, bytes)).map(drop)
+        self.execute("INSERT INTO pictures (run, bytes) VALUES (?, ?)", (run, bytes))
     }
 
     /// A member's are those of its team run.
@@ -12,12 +12,11 @@ impl Tables<'_> {
         let sql =
             "SELECT bytes FROM pictures WHERE run = (SELECT coalesce(part_of, id) FROM runs WHERE id = ?)
                    ORDER BY number";
-        self.all(sql, [run], |row| Ok(row.get(0)?))
+        self.column(sql, [run])
     }
 
     /// Only for a message that the API has refused.
     pub fn replace_message(&self, session: &str, old: &str, new: &str) -> Result<()> {
         self.execute("UPDATE messages SET json = ? WHERE session = ? AND json = ?", (new, session, old))
-            .map(drop)
     }
 }

@@ -11,15 +11,15 @@ use super::{Result, Tables};
 
 impl Tables<'_> {
     pub fn last_pruning_ms(&self) -> Result<i64> {
-        Ok(self.first("SELECT done_ms FROM pruning", [], |row| Ok(row.get(0)?))?.unwrap_or(0))
+        Ok(self.value("SELECT done_ms FROM pruning", [])?.unwrap_or(0))
     }
 
     pub fn set_last_pruning(&self, time_ms: i64) -> Result<()> {
-        self.execute("UPDATE pruning SET done_ms = ?", [time_ms]).map(drop)
+        self.execute("UPDATE pruning SET done_ms = ?", [time_ms])
     }
 
     pub fn is_pruned(&self, run: &str) -> Result<bool> {
-        Ok(self.first("SELECT 1 FROM runs WHERE id = ? AND pruned", [run], |_| Ok(()))?.is_some())
+        self.exists("SELECT 1 FROM runs WHERE id = ? AND pruned", [run])
     }
 
     /// The ended tasks that, like all their transfers, began before `time_ms`, and whose changes are still kept.
@@ -27,7 +27,7 @@ impl Tables<'_> {
         let sql = "SELECT id FROM runs AS task
             WHERE target IS NULL AND part_of IS NULL AND NOT pruned AND state = ?2 AND started_ms < ?1
               AND NOT EXISTS (SELECT 1 FROM runs WHERE target = task.id AND started_ms >= ?1)";
-        self.all(sql, (time_ms, RunState::Ended as i32), |row| Ok(row.get(0)?))
+        self.column(sql, (time_ms, RunState::Ended as i32))
     }
 
     /// Forgets the changes of a task, its transfers and its parts. Their events stay.
@@ -52,7 +52,7 @@ impl Tables<'_> {
     }
 
     pub fn forget_tree(&self, root: &Path) -> Result<()> {
-        self.execute("DELETE FROM trees WHERE root = ?", [root.as_os_str().as_bytes()]).map(drop)
+        self.execute("DELETE FROM trees WHERE root = ?", [root.as_os_str().as_bytes()])
     }
 
     pub fn unused_blobs(&self) -> Result<Vec<Oid>> {
@@ -62,6 +62,6 @@ impl Tables<'_> {
     }
 
     pub fn remove_blob(&self, id: Oid) -> Result<()> {
-        self.execute("DELETE FROM blobs WHERE id = ?", [id.as_bytes()]).map(drop)
+        self.execute("DELETE FROM blobs WHERE id = ?", [id.as_bytes()])
     }
 }

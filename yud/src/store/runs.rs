@@ -24,12 +24,12 @@ impl Tables<'_> {
             (id, session, kind as i32, RunState::Running as i32, &title, now_ms()),
         )?;
         let sql = "UPDATE sessions SET title = iif(title = '', ?, title), used_ms = ? WHERE id = ? AND ?";
-        self.execute(sql, (title, now_ms(), session, kind == RunKind::Task)).map(drop)
+        self.execute(sql, (title, now_ms(), session, kind == RunKind::Task))
     }
 
     pub fn set_run_state(&self, id: &str, state: RunState, outcome: Outcome) -> Result<()> {
         let sql = "UPDATE runs SET state = ?, outcome = ?, reason = 0 WHERE id = ?";
-        self.execute(sql, (state as i32, outcome as i32, id)).map(drop)
+        self.execute(sql, (state as i32, outcome as i32, id))
     }
 
     /// A task that only circumstances have stopped is parked, and so stays in view.
@@ -38,21 +38,20 @@ impl Tables<'_> {
         let sql =
             "UPDATE runs SET state = iif(?1 AND kind = ?2, ?3, ?4), outcome = ?5, reason = ?6 WHERE id = ?7";
         let (task, parked, ended) = (RunKind::Task as i32, RunState::Parked as i32, RunState::Ended as i32);
-        self.execute(sql, (may_park, task, parked, ended, outcome as i32, reason as i32, id)).map(drop)
+        self.execute(sql, (may_park, task, parked, ended, outcome as i32, reason as i32, id))
     }
 
     /// The session's runs from `run` on, oldest first.
     pub fn runs_from(&self, session: &str, run: &str) -> Result<Vec<String>> {
         let sql = "SELECT id FROM runs WHERE session = ? AND number >= (SELECT number FROM runs WHERE id = ?) ORDER BY number";
-        self.all(sql, (session, run), |row| Ok(row.get(0)?))
+        self.column(sql, (session, run))
     }
 
     pub fn add_usage(&self, run: &str, usage: Usage) -> Result<()> {
         self.execute(
             "UPDATE runs SET hit = hit + ?, miss = miss + ?, output = output + ?, usd = usd + ? WHERE id = ?",
             (usage.hit.cast_signed(), usage.miss.cast_signed(), usage.output.cast_signed(), usage.usd, run),
-        )?;
-        Ok(())
+        )
     }
 
     /// The runs whose id starts with `prefix`; two are enough to call it ambiguous.
@@ -78,8 +77,7 @@ impl Tables<'_> {
 
     pub fn add_event(&self, event: &Event) -> Result<()> {
         let row = (&event.run, event.seq.cast_signed(), event.encode_to_vec());
-        self.execute("INSERT INTO events (run, seq, body) VALUES (?, ?, ?)", row)?;
-        Ok(())
+        self.execute("INSERT INTO events (run, seq, body) VALUES (?, ?, ?)", row)
     }
 
     pub fn events(&self, run: &str, after_seq: u64, limit: u32) -> Result<Vec<Event>> {

@@ -28,8 +28,7 @@ impl Tables<'_> {
         self.execute(
             "INSERT INTO sessions (id, workspace, used_ms) VALUES (?, ?, ?)",
             (id, workspace, now_ms()),
-        )?;
-        Ok(())
+        )
     }
 
     /// The sessions whose id starts with `prefix`; two are enough to call it ambiguous.
@@ -74,7 +73,7 @@ impl Tables<'_> {
     fn snippet(&self, session: &str, word: &str) -> Result<Option<String>> {
         let sql = "SELECT substr(text, max(1, place - ?3), ?4)
                    FROM (SELECT text, instr(lower(text), lower(?2)) AS place FROM remarks WHERE session = ?1) WHERE place";
-        self.first(sql, (session, word, SNIPPET_BEFORE, SNIPPET_CHARS), |row| Ok(row.get(0)?))
+        self.value(sql, (session, word, SNIPPET_BEFORE, SNIPPET_CHARS))
     }
 
     /// Copies the conversation, and none of the runs or approvals.
@@ -105,7 +104,7 @@ impl Tables<'_> {
             [id],
         )?;
         self.execute("DELETE FROM sessions WHERE id = ?", [id])?;
-        self.prune_pools(super::now_ms())
+        self.prune_pools(now_ms())
     }
 }
 

@@ -82,12 +82,11 @@ impl Tables<'_> {
     }
 
     pub fn is_checkout_taken(&self, folder: &str) -> Result<bool> {
-        Ok(self.first("SELECT 1 FROM shipments WHERE checkout = ?", [folder], |_| Ok(()))?.is_some())
+        self.exists("SELECT 1 FROM shipments WHERE checkout = ?", [folder])
     }
 
     pub fn add_shipped_file(&self, session: &str, file: &ShippedFile) -> Result<()> {
         self.execute("INSERT INTO shipped_files VALUES (?, ?, ?)", (session, &file.path, &file.content))
-            .map(drop)
     }
 
     pub fn shipped_files(&self, session: &str) -> Result<Vec<ShippedFile>> {

@@ -76,16 +76,15 @@ pub struct TreeId(i64);
 
 impl Tables<'_> {
     pub fn add_blob(&self, id: Oid, bytes: &[u8]) -> Result<()> {
-        self.execute("INSERT OR IGNORE INTO blobs (id, bytes) VALUES (?, ?)", (id.as_bytes(), bytes))?;
-        Ok(())
+        self.execute("INSERT OR IGNORE INTO blobs (id, bytes) VALUES (?, ?)", (id.as_bytes(), bytes))
     }
 
     pub fn blob(&self, id: Oid) -> Result<Option<Vec<u8>>> {
-        self.first("SELECT bytes FROM blobs WHERE id = ?", [id.as_bytes()], |row| Ok(row.get(0)?))
+        self.value("SELECT bytes FROM blobs WHERE id = ?", [id.as_bytes()])
     }
 
     pub fn has_blob(&self, id: Oid) -> Result<bool> {
-        Ok(self.first("SELECT 1 FROM blobs WHERE id = ?", [id.as_bytes()], |_| Ok(()))?.is_some())
+        self.exists("SELECT 1 FROM blobs WHERE id = ?", [id.as_bytes()])
     }
 
     /// The tree at `root`, made if new, and marked as used now.
@@ -110,8 +109,7 @@ impl Tables<'_> {
                 (tree.0, path, stamp, version.blob.as_bytes(), version.mode),
             ),
             None => self.execute("DELETE FROM tree_files WHERE tree = ? AND path = ?", (tree.0, path)),
-        }?;
-        Ok(())
+        }
     }
 
     pub fn add_change(&self, run: &str, origin: Origin, change: &Change) -> Result<()> {
@@ -129,8 +127,7 @@ impl Tables<'_> {
                 after_blob,
                 after_mode,
             ),
-        )?;
-        Ok(())
+        )
     }
 
     /// A run's changes, oldest first.
@@ -149,8 +146,7 @@ impl Tables<'_> {
         self.execute(
             "INSERT INTO folder_changes (run, path, before_mode, after_mode) VALUES (?, ?, ?, ?)",
             (run, change.path.as_os_str().as_bytes(), change.before, change.after),
-        )?;
-        Ok(())
+        )
     }
 
     /// What a run did to folders, oldest first.

@@ -23,7 +23,7 @@ pub struct Stay {
 impl Tables<'_> {
     pub fn save_stay(&self, Stay { session, id, folder, run, answer, spent }: &Stay) -> Result<()> {
         let row = (session, id, folder, run, answer, spent.encode_to_vec());
-        self.execute("INSERT OR REPLACE INTO stays VALUES (?, ?, ?, ?, ?, ?)", row).map(drop)
+        self.execute("INSERT OR REPLACE INTO stays VALUES (?, ?, ?, ?, ?, ?)", row)
     }
 
     pub fn stay(&self, session: &str) -> Result<Option<Stay>> {

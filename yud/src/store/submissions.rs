@@ -7,7 +7,6 @@ use super::{Result, Tables, decode};
 impl Tables<'_> {
     pub fn add_submission(&self, key: &str, digest: &str, run: &str) -> Result<()> {
         self.execute("INSERT INTO submissions (key, digest, run) VALUES (?, ?, ?)", (key, digest, run))
-            .map(drop)
     }
 
     /// The digest of the request that came with `key`, and the first event of its run.

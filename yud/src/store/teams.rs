@@ -51,7 +51,7 @@ pub struct Terms {
 impl Tables<'_> {
     pub fn add_team(&self, id: &str, name: &str, workspace: &str) -> Result<()> {
         let sql = "INSERT INTO teams (id, name, state, workspace) VALUES (?, ?, ?, ?)";
-        self.execute(sql, (id, name, TeamState::Creating as i32, workspace)).map(drop)
+        self.execute(sql, (id, name, TeamState::Creating as i32, workspace))
     }
 
     pub fn team(&self, id: &str) -> Result<Team> {
@@ -71,7 +71,7 @@ impl Tables<'_> {
     }
 
     pub fn set_team_state(&self, team: &str, state: TeamState) -> Result<()> {
-        self.execute("UPDATE teams SET state = ? WHERE id = ?", (state as i32, team)).map(drop)
+        self.execute("UPDATE teams SET state = ? WHERE id = ?", (state as i32, team))
     }
 
     pub fn set_terms(&self, team: &str, terms: &Terms) -> Result<()> {
@@ -80,7 +80,6 @@ impl Tables<'_> {
                    WHERE id = ?";
         let (caller, options) = (terms.caller.encode_to_vec(), terms.options.encode_to_vec());
         self.execute(sql, (caller, options, terms.may_use_login, terms.budget_usd, terms.reply_limit, team))
-            .map(drop)
     }
 
     pub fn terms(&self, team: &str) -> Result<Terms> {
@@ -98,7 +97,7 @@ impl Tables<'_> {
 
     /// False if it was paused already.
     pub fn pause_team(&self, team: &str, why: &str) -> Result<bool> {
-        Ok(self.execute("UPDATE teams SET pause = ? WHERE id = ? AND pause = ''", (why, team))? > 0)
+        self.changes_any("UPDATE teams SET pause = ? WHERE id = ? AND pause = ''", (why, team))
     }
 
     /// The user has spoken: the pause is over, both limits count from here, and stopped members can be woken.
@@ -110,7 +109,7 @@ impl Tables<'_> {
         let sql = "UPDATE mailboxes SET depth = 0 WHERE depth AND session IN (SELECT session FROM members WHERE team = ?)";
         self.execute(sql, [team])?;
         let sql = "UPDATE members SET state = ?, cause = '' WHERE team = ? AND state = ?";
-        self.execute(sql, (TeamMemberState::Idle as i32, team, TeamMemberState::Stopped as i32)).map(drop)
+        self.execute(sql, (TeamMemberState::Idle as i32, team, TeamMemberState::Stopped as i32))
     }
 
     /// Leaves the team's id and name, and its members' sessions.
@@ -125,7 +124,6 @@ impl Tables<'_> {
     pub fn add_member(&self, team: &str, session: &str, member: &TeamMember) -> Result<()> {
         let sql = "INSERT INTO members (session, team, name, agent_type, state) VALUES (?, ?, ?, ?, ?)";
         self.execute(sql, (session, team, &member.name, &member.agent_type, TeamMemberState::Idle as i32))
-            .map(drop)
     }
 
     pub fn members(&self, team: &str) -> Result<Vec<TeamMember>> {
@@ -141,7 +139,7 @@ impl Tables<'_> {
     }
 
     pub fn member_names(&self, team: &str) -> Result<Vec<String>> {
-        self.all("SELECT name FROM members WHERE team = ? ORDER BY rowid", [team], |row| Ok(row.get(0)?))
+        self.column("SELECT name FROM members WHERE team = ? ORDER BY rowid", [team])
     }
 
     /// The id of the team, and the name of the member, whose conversation this is.
@@ -154,14 +152,14 @@ impl Tables<'_> {
     pub fn set_member_state(&self, session: &str, state: TeamMemberState, cause: &str) -> Result<bool> {
         let sql =
             "UPDATE members SET state = ?1, cause = ?2 WHERE session = ?3 AND (state, cause) != (?1, ?2)";
-        Ok(self.execute(sql, (state as i32, cause, session))? > 0)
+        self.changes_any(sql, (state as i32, cause, session))
     }
 
     /// Notes that the user is told of the result at `seq` in the run's log. False if they were before.
     pub fn mark_reported(&self, session: &str, run: &str, seq: u64) -> Result<bool> {
         let sql = "UPDATE members SET reported_run = ?1, reported_seq = ?2
                    WHERE session = ?3 AND (reported_run, reported_seq) != (?1, ?2)";
-        Ok(self.execute(sql, (run, seq.cast_signed(), session))? > 0)
+        self.changes_any(sql, (run, seq.cast_signed(), session))
     }
 }
 

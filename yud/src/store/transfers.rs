@@ -6,13 +6,12 @@ use super::{Origin, Result, Tables};
 
 impl Tables<'_> {
     pub fn mark_transfer(&self, run: &str, task: &str) -> Result<()> {
-        self.execute("UPDATE runs SET target = ? WHERE id = ?", (task, run))?;
-        Ok(())
+        self.execute("UPDATE runs SET target = ? WHERE id = ?", (task, run))
     }
 
     /// The task whose changes a transfer moves; for a task, itself.
     pub fn task_of(&self, run: &str) -> Result<String> {
-        let target = self.first("SELECT target FROM runs WHERE id = ?", [run], |row| Ok(row.get(0)?))?;
+        let target: Option<Option<String>> = self.value("SELECT target FROM runs WHERE id = ?", [run])?;
         Ok(target.flatten().unwrap_or_else(|| run.into()))
     }
 
@@ -23,6 +22,6 @@ impl Tables<'_> {
             WHERE id = ?1 AND worktree IS NULL
                OR target = ?1 AND (outcome = ?2 OR EXISTS (SELECT 1 FROM changes WHERE run = runs.id AND origin != ?3))
             ORDER BY number";
-        self.all(sql, (task, Outcome::Done as i32, Origin::Contested.name()), |row| Ok(row.get(0)?))
+        self.column(sql, (task, Outcome::Done as i32, Origin::Contested.name()))
     }
 }

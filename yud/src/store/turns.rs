@@ -24,21 +24,21 @@ impl Tables<'_> {
     pub fn open_turn(&self, run: &str, root: &Path, origin: Origin, path: Option<&Path>) -> Result<()> {
         let path = path.map(|path| path.as_os_str().as_bytes()).unwrap_or_default();
         let sql = "INSERT OR REPLACE INTO turns (run, path, root, origin, began_ms) VALUES (?, ?, ?, ?, ?)";
-        self.execute(sql, (run, path, root.as_os_str().as_bytes(), origin.name(), now_ms())).map(drop)
+        self.execute(sql, (run, path, root.as_os_str().as_bytes(), origin.name(), now_ms()))
     }
 
     pub fn aim_turn(&self, run: &str, path: &Path, blob: Oid) -> Result<()> {
         let row = (blob.as_bytes(), run, path.as_os_str().as_bytes());
-        self.execute("UPDATE turns SET aim = ? WHERE run = ? AND path = ?", row).map(drop)
+        self.execute("UPDATE turns SET aim = ? WHERE run = ? AND path = ?", row)
     }
 
     pub fn close_turn(&self, run: &str, path: Option<&Path>) -> Result<()> {
         let path = path.map(|path| path.as_os_str().as_bytes()).unwrap_or_default();
-        self.execute("DELETE FROM turns WHERE run = ? AND path = ?", (run, path)).map(drop)
+        self.execute("DELETE FROM turns WHERE run = ? AND path = ?", (run, path))
     }
 
     pub fn close_all_turns(&self) -> Result<()> {
-        self.execute("DELETE FROM turns WHERE true", []).map(drop)
+        self.execute("DELETE FROM turns WHERE true", [])
     }
 
     pub fn open_turns(&self) -> Result<Vec<OpenTurn>> {

@@ -32,8 +32,7 @@ impl Tables<'_> {
             "INSERT INTO worktrees (id, root, origin, base, lent, removed, made_ms) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
              ON CONFLICT DO UPDATE SET origin = ?3, base = ?4, lent = ?5, removed = ?6",
             (id, root.as_os_str().as_bytes(), origin.as_os_str().as_bytes(), base, lent, removed, now_ms()),
-        )?;
-        Ok(())
+        )
     }
 
     pub fn worktree(&self, id: &str) -> Result<Option<Worktree>> {
@@ -41,12 +40,11 @@ impl Tables<'_> {
     }
 
     pub fn unassign_worktree(&self, run: &str) -> Result<()> {
-        self.execute("UPDATE runs SET worktree = NULL WHERE id = ?", [run]).map(drop)
+        self.execute("UPDATE runs SET worktree = NULL WHERE id = ?", [run])
     }
 
     pub fn assign_worktree(&self, run: &str, worktree: &str) -> Result<()> {
-        self.execute("UPDATE runs SET worktree = ? WHERE id = ?", (worktree, run))?;
-        Ok(())
+        self.execute("UPDATE runs SET worktree = ? WHERE id = ?", (worktree, run))
     }
 
     pub fn worktree_of(&self, run: &str) -> Result<Option<Worktree>> {
@@ -59,7 +57,7 @@ impl Tables<'_> {
         let sql = "SELECT runs.id FROM runs JOIN worktrees ON worktrees.id = worktree
                    WHERE session = ? AND NOT removed AND EXISTS (SELECT 1 FROM changes WHERE run = runs.id)
                      AND NOT EXISTS (SELECT 1 FROM runs AS transfer WHERE transfer.target = runs.id AND transfer.outcome = ?)";
-        self.first(sql, (session, yu_proto::v1::Outcome::Done as i32), |row| Ok(row.get(0)?))
+        self.value(sql, (session, yu_proto::v1::Outcome::Done as i32))
     }
 
     /// The worktrees that were made before `time_ms` and are still there.

@@ -82,11 +82,7 @@ pub async fn follow(
                     return Ok(result.exit_code().into());
                 }
             },
-            decision = prompt.answer(console) => match client.decide(decision).await {
-                // Someone else answered first, and the log will say how.
-                Err(problem) if problem.code == tonic::Code::NotFound => {}
-                decided => decided?,
-            },
+            (id, decision) = prompt.answer(console) => client.answer(id, decision).await?,
             Some(Ok(Err(problem))) = cancellation.join_next() => return Err(problem.into()),
             () = tokio::time::sleep(Duration::from_millis(FRAME_MS)), if deltas && !prompt.is_open() => {}
         }

@@ -1,6 +1,9 @@
-//! Ctrl-C, counted.
+//! Signals: Ctrl-C, counted, and those that end the program.
+
+use std::process::ExitCode;
 
 use tokio::signal::unix::{Signal, SignalKind, signal};
+use tokio::task::JoinSet;
 use yu_proto::Problem;
 
 use crate::error::{Error, Result};
@@ -13,9 +16,7 @@ pub struct Interrupts {
 impl Interrupts {
     /// From now on Ctrl-C does not end the process, and is remembered until someone asks.
     pub fn listen() -> Result<Self, Problem> {
-        let signal = signal(SignalKind::interrupt())
-            .map_err(|error| Problem::internal(format!("cannot listen for Ctrl-C: {error}")))?;
-        Ok(Self { signal, count: 0 })
+        Ok(Self { signal: listen(SignalKind::interrupt())?, count: 0 })
     }
 
     /// Completes once Ctrl-C has been pressed `count` times in all. Safe to cancel.
@@ -38,4 +39,21 @@ impl Interrupts {
             done = work => Ok(done?),
         }
     }
+}
+
+/// Takes over the signals that would end the program with the terminal still raw, and gives a shell's code for them.
+pub fn fatal_signal() -> Result<impl Future<Output = ExitCode>, Problem> {
+    let mut signals = JoinSet::new();
+    for kind in [SignalKind::hangup(), SignalKind::interrupt(), SignalKind::quit(), SignalKind::terminate()] {
+        let mut arrivals = listen(kind)?;
+        signals.spawn(async move {
+            arrivals.recv().await;
+            ExitCode::from(128 + kind.as_raw_value() as u8)
+        });
+    }
+    Ok(async move { signals.join_next().await.and_then(Result::ok).unwrap_or(ExitCode::FAILURE) })
+}
+
+fn listen(kind: SignalKind) -> Result<Signal, Problem> {
+    signal(kind).map_err(|error| Problem::internal(format!("cannot listen for signals: {error}")))
 }

@@ -1,7 +1,7 @@
 //! Taking the answer to a run's question in the terminal that follows the run.
 
 use yu_proto::v1::event::Kind;
-use yu_proto::v1::{DecideRequest, Decision, Question};
+use yu_proto::v1::{Decision, Question};
 
 use crate::render::text::Line;
 use crate::render::{approval, theme};
@@ -46,8 +46,8 @@ impl Prompt {
         }
     }
 
-    /// Completes when an answer is typed. The end of input denies. Safe to cancel.
-    pub async fn answer(&mut self, console: &Console) -> DecideRequest {
+    /// Completes with the question's id when an answer is typed. The end of input denies. Safe to cancel.
+    pub async fn answer(&mut self, console: &Console) -> (String, Decision) {
         if let (Some(question), Some(keyboard)) = (&self.question, &self.keyboard) {
             loop {
                 let line = keyboard.line().await;
@@ -63,10 +63,8 @@ impl Prompt {
                 if let Some(decision) =
                     line.map_or(Some(Decision::Denied), |line| approval::choice(question, &line))
                 {
-                    let request =
-                        DecideRequest { id: question.id.clone(), decision: decision.into(), prefix: None };
                     self.keyboard = None;
-                    return request;
+                    return (question.id.clone(), decision);
                 }
             }
         }

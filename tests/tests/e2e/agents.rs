@@ -165,6 +165,7 @@ fn route_shows_the_choice_and_flags_and_settings_win() {
         route(&["Refactor the parser.", "--model", "deepseek-flash", "--agent", "doc"]),
         "doc deepseek-flash high"
     );
+    scene.yuctl(&["route", "Review the parser.", "--budget", "1"]).finish().exits(2).complains(&["--budget"]);
     scene.configure("routing.enabled = false");
     assert_eq!(route(&["Review the payment code."]), "coding deepseek-flash high");
     assert_eq!(scene.fake.connections(), 0);

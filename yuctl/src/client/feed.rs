@@ -6,7 +6,7 @@ use tokio::sync::mpsc;
 use yu_proto::Problem;
 use yu_proto::v1::event::Kind;
 use yu_proto::v1::watch_response::Item;
-use yu_proto::v1::{Caller, ResumeRequest, WatchRequest};
+use yu_proto::v1::{Caller, WatchRequest};
 
 use super::Client;
 
@@ -75,11 +75,7 @@ impl Feed {
         let (first_daemon, caller) = (self.first_daemon, &self.caller);
         let watch = |client: Client, request: WatchRequest| async move {
             if client.status.started_ms != first_daemon {
-                // A restarted daemon has no key, so the run goes on with this client's.
-                let (run, caller) = (request.run.clone(), Some(caller.clone()));
-                let resume = ResumeRequest { run, caller, options: None, only_after_crash: true };
-                // If it cannot, its log will say so.
-                client.runs().resume(resume).await.ok();
+                client.revive(request.run.clone(), caller).await;
             }
             client.runs().watch(request).await
         };

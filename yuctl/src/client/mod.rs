@@ -1,14 +1,12 @@
 //! The connection to the daemon.
 
 mod calls;
+mod choice;
 mod feed;
-mod knowledge;
 pub mod launch;
-mod memory;
-mod pages;
+mod mail;
+mod services;
 mod sessions;
-mod teams;
-mod views;
 
 use std::error::Error as _;
 use std::io::{self, ErrorKind};
@@ -19,21 +17,15 @@ use semver::Version;
 use tokio::net::UnixStream;
 use tonic::transport::{Channel, Endpoint};
 use tonic::{Code, Response, Status};
-use yu_proto::v1::approval_service_client::ApprovalServiceClient;
-use yu_proto::v1::change_service_client::ChangeServiceClient;
 use yu_proto::v1::daemon_service_client::DaemonServiceClient;
-use yu_proto::v1::mcp_service_client::McpServiceClient;
-use yu_proto::v1::run_service_client::RunServiceClient;
-use yu_proto::v1::ship_service_client::ShipServiceClient;
-use yu_proto::v1::stats_service_client::StatsServiceClient;
-use yu_proto::v1::{
-    CancelRequest, DecideRequest, GetStatsRequest, GetStatsResponse, GetStatusRequest, GetStatusResponse,
-    Run, StopRequest, StopResponse,
-};
-use yu_proto::{MAX_MESSAGE_BYTES, Paths, Problem, VERSION};
+use yu_proto::v1::{GetStatusRequest, GetStatusResponse, StopRequest, StopResponse};
+use yu_proto::{Paths, Problem, VERSION};
 
 use crate::systemd::{JOURNAL, Units};
 
+pub use calls::{first_event, stats_request};
+pub use choice::{Choice, choose_session, recent_sessions};
+pub(crate) use services::{all_pages, call};
 pub use sessions::SessionFeed;
 
 /// How long the daemon may take to answer, to start or to exit.
@@ -61,7 +53,7 @@ impl Client {
     }
 
     /// However many clients call this at once, one daemon results. An older one is replaced if it is idle.
-    pub async fn connect_or_start(paths: &Paths) -> Result<Self, Problem> {
+    async fn connect_or_start(paths: &Paths) -> Result<Self, Problem> {
         patiently("answer", paths, async {
             if let Some(client) = Self::greet(paths).await?.filter(|client| !client.looks_replaceable()) {
                 return Ok(client);
@@ -109,37 +101,6 @@ impl Client {
         &self.status
     }
 
-    pub fn runs(&self) -> RunServiceClient<Channel> {
-        RunServiceClient::new(self.channel.clone())
-            .max_decoding_message_size(MAX_MESSAGE_BYTES)
-            .max_encoding_message_size(MAX_MESSAGE_BYTES)
-    }
-
-    pub fn approvals(&self) -> ApprovalServiceClient<Channel> {
-        ApprovalServiceClient::new(self.channel.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES)
-    }
-
-    pub fn ships(&self) -> ShipServiceClient<Channel> {
-        ShipServiceClient::new(self.channel.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES)
-    }
-
-    pub fn changes(&self) -> ChangeServiceClient<Channel> {
-        ChangeServiceClient::new(self.channel.clone())
-    }
-
-    pub fn mcp(&self) -> McpServiceClient<Channel> {
-        McpServiceClient::new(self.channel.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES)
-    }
-
-    /// `days` of 0 is all time.
-    pub async fn stats(&mut self, days: u32) -> Result<GetStatsResponse, Problem> {
-        let request = GetStatsRequest { days, time_zone: std::env::var("TZ").unwrap_or_default() };
-        let get = |client: Self, request| async move {
-            StatsServiceClient::new(client.channel).get_stats(request).await
-        };
-        self.call(request, get).await
-    }
-
     /// Makes one call. A daemon that is stopping refuses it undone, so then its successor is asked.
     pub async fn call<Q: Clone, A, F>(
         &mut self,
@@ -158,19 +119,6 @@ impl Client {
         answer.map(Response::into_inner).map_err(|status| self.explain(status))
     }
 
-    /// Returns the run as it stands once its commands are gone.
-    pub async fn cancel(mut self, run: String) -> Result<Run, Problem> {
-        let cancel = |client: Self, request| async move { client.runs().cancel(request).await };
-        let response = self.call(CancelRequest { run }, cancel).await?;
-        response.run.ok_or_else(|| Problem::internal("the daemon did not say how the run ended"))
-    }
-
-    pub async fn decide(&mut self, request: DecideRequest) -> Result<(), Problem> {
-        self.call(request, |client, request| async move { client.approvals().decide(request).await })
-            .await
-            .map(drop)
-    }
-
     /// Returns once the daemon is gone.
     pub async fn stop(self) -> Result<StopResponse, Problem> {
         self.request_stop(StopRequest { only_if_idle: false }).await
@@ -182,7 +130,7 @@ impl Client {
     }
 
     async fn request_stop(&self, request: StopRequest) -> Result<StopResponse, Problem> {
-        let stopped = match DaemonServiceClient::new(self.channel.clone()).stop(request).await {
+        let stopped = match self.daemon().stop(request).await {
             Ok(response) => response.into_inner(),
             Err(status) if status.code() == Code::Unavailable || is_broken(&status) => {
                 StopResponse::default()
@@ -257,7 +205,7 @@ impl Client {
     }
 }
 
-/// A chat or an editor outlives daemons, so each of its actions connects anew.
+/// Starts the daemon if need be. A chat or an editor outlives daemons, so each of its actions connects anew.
 pub async fn connect() -> Result<Client, Problem> {
     Client::connect_or_start(&Paths::from_env()?).await
 }

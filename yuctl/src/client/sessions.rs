@@ -3,37 +3,30 @@
 use std::time::Duration;
 
 use tokio::sync::{mpsc, watch};
-use tonic::transport::Channel;
 use tonic::{Code, Streaming};
+use yu_proto::Problem;
 use yu_proto::v1::event::Kind;
-use yu_proto::v1::session_service_client::SessionServiceClient;
 use yu_proto::v1::watch_response::Item;
 use yu_proto::v1::{
-    Caller, GetSessionRequest, ListSessionsRequest, Remark, ResumeRequest, Run, RunState, Session,
-    WatchSessionRequest, WatchSessionResponse,
+    Caller, GetSessionRequest, ListSessionsRequest, Remark, Run, RunState, Session, WatchSessionRequest,
+    WatchSessionResponse,
 };
-use yu_proto::{MAX_MESSAGE_BYTES, Problem};
 
-use super::Client;
 use super::feed::{BACKOFF, MAX_BREAKS, QUEUED_ITEMS};
+use super::{Client, call};
 
 /// How often an idle viewer looks whether a daemon is back.
 const LOOKOUT: Duration = Duration::from_secs(1);
 
 impl Client {
-    pub fn sessions(&self) -> SessionServiceClient<Channel> {
-        SessionServiceClient::new(self.channel.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES)
-    }
-
     pub async fn list_sessions(&mut self, request: ListSessionsRequest) -> Result<Vec<Session>, Problem> {
-        let list = |client: Self, request| async move { client.sessions().list_sessions(request).await };
-        Ok(self.call(request, list).await?.sessions)
+        Ok(call!(self, sessions.list_sessions(request)).await?.sessions)
     }
 
     /// The session, and what was said in it.
     pub async fn session(&mut self, session: &str) -> Result<(Session, Vec<Remark>), Problem> {
-        let get = |client: Self, request| async move { client.sessions().get_session(request).await };
-        let response = self.call(GetSessionRequest { session: session.into() }, get).await?;
+        let response =
+            call!(self, sessions.get_session(GetSessionRequest { session: session.into() })).await?;
         Ok((response.session.unwrap_or_default(), response.remarks))
     }
 
@@ -181,10 +174,7 @@ impl Relay {
             self.request.after_run.clone_from(&expected);
         }
         for run in [self.request.after_run.clone(), expected].into_iter().filter(|run| !run.is_empty()) {
-            // A restarted daemon has no key, so the run goes on with this client's. If it cannot, its log will say so.
-            let caller = Some(self.caller.clone());
-            let request = ResumeRequest { run, caller, options: None, only_after_crash: true };
-            self.client.runs().resume(request).await.ok();
+            self.client.revive(run, &self.caller).await;
         }
         Ok(())
     }

@@ -3,11 +3,10 @@
 use std::path::Path;
 use std::process::ExitCode;
 
-use yu_proto::Paths;
 use yu_proto::v1::{AgentType, ListAgentTypesRequest};
 
 use crate::caller::caller;
-use crate::client::Client;
+use crate::client::{call, connect};
 use crate::error::Result;
 use crate::render::table;
 use crate::render::text::Line;
@@ -15,8 +14,7 @@ use crate::terminal::Console;
 
 pub async fn execute(console: &Console) -> Result<ExitCode> {
     let request = ListAgentTypesRequest { caller: Some(caller(Path::new("."))?) };
-    let list = |client: Client, request| async move { client.runs().list_agent_types(request).await };
-    let types = Client::connect_or_start(&Paths::from_env()?).await?.call(request, list).await?.types;
+    let types = call!(connect().await?, runs.list_agent_types(request)).await?.types;
     let row = |it: &AgentType| {
         let model = if it.model.is_empty() { "routed" } else { &it.model };
         let does = if it.source.is_empty() {

@@ -2,10 +2,9 @@
 
 use std::process::ExitCode;
 
-use yu_proto::Paths;
 use yu_proto::v1::{Answer, Approval, DecideRequest, Decision, ListApprovalsRequest};
 
-use crate::client::Client;
+use crate::client::{call, connect};
 use crate::error::Result;
 use crate::render::text::Line;
 use crate::render::{approval, theme};
@@ -30,9 +29,8 @@ pub struct Deny {
 }
 
 pub async fn list(console: &Console) -> Result<ExitCode> {
-    let mut client = Client::connect_or_start(&Paths::from_env()?).await?;
-    let list = |client: Client, request| async move { client.approvals().list_approvals(request).await };
-    let approvals = client.call(ListApprovalsRequest {}, list).await?.approvals;
+    let mut client = connect().await?;
+    let approvals = call!(client, approvals.list_approvals(ListApprovalsRequest {})).await?.approvals;
     let describe = |waiting: &Approval| {
         let question =
             waiting.question.iter().flat_map(|question| approval::question(question, console.width()));
@@ -70,7 +68,7 @@ impl Deny {
 
 async fn decide(request: DecideRequest, console: &Console) -> Result<ExitCode> {
     let answer = Answer { id: request.id.clone(), decision: request.decision };
-    Client::connect_or_start(&Paths::from_env()?).await?.decide(request).await?;
+    call!(connect().await?, approvals.decide(request)).await?;
     console.show(&answer, || vec![approval::decision(answer.decision())])?;
     Ok(ExitCode::SUCCESS)
 }

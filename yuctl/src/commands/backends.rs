@@ -2,11 +2,10 @@
 
 use std::process::ExitCode;
 
-use yu_proto::Paths;
 use yu_proto::v1::{BackendState, ListBackendsRequest};
 
 use crate::caller;
-use crate::client::Client;
+use crate::client::{call, connect};
 use crate::error::Result;
 use crate::render::table;
 use crate::render::text::Line;
@@ -14,8 +13,7 @@ use crate::terminal::Console;
 
 pub async fn execute(console: &Console) -> Result<ExitCode> {
     let request = ListBackendsRequest { caller: Some(caller::without_directory()) };
-    let list = |client: Client, request| async move { client.ships().list_backends(request).await };
-    let backends = Client::connect_or_start(&Paths::from_env()?).await?.call(request, list).await?.backends;
+    let backends = call!(connect().await?, ships.list_backends(request)).await?.backends;
     let row = |it: &BackendState| {
         let name = if it.is_default { format!("{} (default)", it.name) } else { it.name.clone() };
         let program = if it.program.is_empty() { "built in" } else { &it.program };

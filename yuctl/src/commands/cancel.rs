@@ -3,10 +3,9 @@
 use std::process::ExitCode;
 
 use clap::builder::NonEmptyStringValueParser;
-use yu_proto::Paths;
 use yu_proto::v1::Outcome;
 
-use crate::client::Client;
+use crate::client::connect;
 use crate::error::Result;
 use crate::render::text::Line;
 use crate::render::theme;
@@ -21,7 +20,7 @@ pub struct Cancel {
 
 impl Cancel {
     pub async fn execute(self, console: &Console) -> Result<ExitCode> {
-        let run = Client::connect_or_start(&Paths::from_env()?).await?.cancel(self.run).await?;
+        let run = connect().await?.cancel(self.run).await?;
         console.show(&run, || {
             vec![Line::plain(&match run.outcome() {
                 Outcome::Cancelled => format!("Run {} is cancelled.", run.run),

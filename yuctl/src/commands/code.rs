@@ -4,11 +4,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use serde::Serialize;
-use yu_proto::Paths;
 use yu_proto::v1::{FindDefinitionsRequest, FindReferencesRequest, OutlineRequest, SymbolQuery};
 
 use crate::caller;
-use crate::client::Client;
+use crate::client::{call, connect};
 use crate::error::Result;
 use crate::render::text::Line;
 use crate::render::{code, theme};
@@ -56,26 +55,22 @@ impl From<Symbol> for SymbolQuery {
 impl Code {
     pub async fn execute(self, console: &Console) -> Result<ExitCode> {
         let caller = Some(caller::caller(&self.workspace)?);
-        let mut client = Client::connect_or_start(&Paths::from_env()?).await?;
+        let mut client = connect().await?;
         let only_calls = matches!(self.question, Question::Callers(_));
         match self.question {
             Question::Outline { file } => {
-                let ask = |client: Client, request| async move { client.code().outline(request).await };
-                let symbols = client.call(OutlineRequest { caller, path: file }, ask).await?.symbols;
+                let symbols =
+                    call!(client, code.outline(OutlineRequest { caller, path: file })).await?.symbols;
                 show(console, &symbols, code::outline, &[])
             }
             Question::Definition(symbol) => {
-                let ask =
-                    |client: Client, request| async move { client.code().find_definitions(request).await };
-                let found =
-                    client.call(FindDefinitionsRequest { caller, symbol: Some(symbol.into()) }, ask).await?;
+                let request = FindDefinitionsRequest { caller, symbol: Some(symbol.into()) };
+                let found = call!(client, code.find_definitions(request)).await?;
                 show(console, &found.symbols, code::definition, &found.notes)
             }
             Question::References(symbol) | Question::Callers(symbol) => {
-                let ask =
-                    |client: Client, request| async move { client.code().find_references(request).await };
                 let request = FindReferencesRequest { caller, symbol: Some(symbol.into()), only_calls };
-                let found = client.call(request, ask).await?;
+                let found = call!(client, code.find_references(request)).await?;
                 show(console, &found.references, code::reference, &found.notes)
             }
         }

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use yu_proto::v1::{GetStatusResponse, StopResponse};
 use yu_proto::{Paths, Problem};
 
-use crate::client::Client;
+use crate::client::{Client, connect};
 use crate::error::Result;
 use crate::render::text::Line;
 use crate::render::{table, units};
@@ -32,7 +32,7 @@ impl Daemon {
                 })?;
                 show_status(client.status(), console)?;
             }
-            Self::Start => show_status(Client::connect_or_start(&paths).await?.status(), console)?,
+            Self::Start => show_status(connect().await?.status(), console)?,
             Self::Stop => match Client::connect(&paths).await? {
                 Some(client) => show_stopped(client.stop().await?, console)?,
                 None => console.remark("The daemon is not running."),
@@ -48,7 +48,7 @@ fn show_status(status: &GetStatusResponse, console: &Console) -> Result<()> {
             ("pid", status.pid.to_string()),
             ("version", status.version.clone()),
             ("socket", status.socket.clone()),
-            ("uptime", units::age(units::between(status.started_ms, now_ms()))),
+            ("uptime", units::age(status.started_ms, now_ms())),
             ("active", units::count(status.active_runs as usize, "run")),
         ];
         table::fields(fields.map(|(name, value)| (name, vec![Line::plain(&value)])).into(), console.width())

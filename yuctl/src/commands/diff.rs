@@ -4,10 +4,10 @@ use std::process::ExitCode;
 
 use clap::builder::NonEmptyStringValueParser;
 use serde::Serialize;
+use yu_proto::Problem;
 use yu_proto::v1::{DiffRequest, FileDiff};
-use yu_proto::{Paths, Problem};
 
-use crate::client::Client;
+use crate::client::{call, connect};
 use crate::error::Result;
 use crate::render::diff;
 use crate::terminal::Console;
@@ -28,12 +28,10 @@ struct Shown<'a> {
 
 impl Diff {
     pub async fn execute(self, console: &Console) -> Result<ExitCode> {
-        let mut client = Client::connect_or_start(&Paths::from_env()?).await?;
+        let mut client = connect().await?;
         let exact = console.takes_bytes();
         let request = DiffRequest { run: self.run, binary: exact };
-        let mut pieces = client
-            .call(request, |client, request| async move { client.changes().diff(request).await })
-            .await?;
+        let mut pieces = call!(client, changes.diff(request)).await?;
         let (mut patch, mut files) = (Vec::new(), 0);
         while let Some(piece) = pieces.message().await.map_err(Problem::from)? {
             patch.extend(piece.patch);

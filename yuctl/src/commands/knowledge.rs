@@ -4,13 +4,13 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
+use yu_proto::Problem;
 use yu_proto::v1::{
     GetKnowledgeStatusRequest, IndexKnowledgeRequest, IndexKnowledgeResponse, Project, SearchKnowledgeRequest,
 };
-use yu_proto::{Paths, Problem};
 
 use crate::caller;
-use crate::client::Client;
+use crate::client::{Client, call, connect};
 use crate::error::Result;
 use crate::render::{Frame, knowledge};
 use crate::terminal::{Console, Format, Screen};
@@ -47,7 +47,7 @@ enum Action {
 impl Knowledge {
     pub async fn execute(self, console: &Console) -> Result<ExitCode> {
         let project = Some(caller::project(&self.workspace)?);
-        let mut client = Client::connect_or_start(&Paths::from_env()?).await?;
+        let mut client = connect().await?;
         match self.action {
             Action::Index => {
                 let request = IndexKnowledgeRequest { project: project.clone(), trust_watcher: false };
@@ -64,8 +64,7 @@ impl Knowledge {
 }
 
 async fn index(client: &mut Client, request: IndexKnowledgeRequest, console: &Console) -> Result<()> {
-    let index = |client: Client, request| async move { client.knowledge().index_knowledge(request).await };
-    let mut steps = client.call(request, index).await?;
+    let mut steps = call!(client, knowledge.index_knowledge(request)).await?;
     let (mut screen, mut latest) = (Screen::new(console), IndexKnowledgeResponse::default());
     let mut ticks = tokio::time::interval_at(tokio::time::Instant::now() + TICK, TICK);
     loop {
@@ -88,8 +87,7 @@ async fn search(mut client: Client, request: SearchKnowledgeRequest, console: &C
         let update = IndexKnowledgeRequest { project: request.project.clone(), trust_watcher: true };
         index(&mut client, update, console).await?;
     }
-    let search = |client: Client, request| async move { client.knowledge().search_knowledge(request).await };
-    let hits = client.call(request, search).await?.hits;
+    let hits = call!(client, knowledge.search_knowledge(request)).await?.hits;
     match hits.first() {
         None => console.remark("No document or doc comment matches."),
         Some(hit) if hit.partial => console.remark("No passage has all the words. These have some."),
@@ -100,8 +98,7 @@ async fn search(mut client: Client, request: SearchKnowledgeRequest, console: &C
 }
 
 async fn status(mut client: Client, project: Option<Project>, console: &Console) -> Result<ExitCode> {
-    let get = |client: Client, request| async move { client.knowledge().get_knowledge_status(request).await };
-    let status = client.call(GetKnowledgeStatusRequest { project }, get).await?;
+    let status = call!(client, knowledge.get_knowledge_status(GetKnowledgeStatusRequest { project })).await?;
     console.show(&status, || knowledge::status(&status, console.width()))?;
     Ok(ExitCode::SUCCESS)
 }

@@ -10,7 +10,7 @@ use yu_proto::v1::{
 use yu_proto::{Paths, Problem};
 
 use crate::caller::caller;
-use crate::client::{Client, connect};
+use crate::client::{call, connect};
 use crate::error::Result;
 use crate::render::text::{self, Line};
 use crate::render::{table, theme};
@@ -65,8 +65,7 @@ fn here() -> &'static Path {
 
 async fn list(console: &Console) -> Result<ExitCode> {
     let request = ListMcpServersRequest { caller: Some(caller(here())?) };
-    let list = |client: Client, request| async move { client.mcp().list_mcp_servers(request).await };
-    let listed = connect().await?.call(request, list).await?;
+    let listed = call!(connect().await?, mcp.list_mcp_servers(request)).await?;
     if !listed.servers.is_empty() {
         console.show_all(&listed.servers, || listing(&listed.servers, console.width()))?;
     } else if listed.faults.is_empty() {
@@ -81,23 +80,20 @@ async fn list(console: &Console) -> Result<ExitCode> {
 
 async fn tools(server: String, console: &Console) -> Result<ExitCode> {
     let request = DescribeMcpServerRequest { caller: Some(caller(here())?), server };
-    let describe = |client: Client, request| async move { client.mcp().describe_mcp_server(request).await };
-    let offered = connect().await?.call(request, describe).await?;
+    let offered = call!(connect().await?, mcp.describe_mcp_server(request)).await?;
     console.show(&offered, || catalogue(&offered, console.width()))?;
     Ok(ExitCode::SUCCESS)
 }
 
 async fn call(request: CallMcpToolRequest, console: &Console) -> Result<ExitCode> {
-    let call = |client: Client, request| async move { client.mcp().call_mcp_tool(request).await };
-    let answer = connect().await?.call(request, call).await?;
+    let answer = call!(connect().await?, mcp.call_mcp_tool(request)).await?;
     console.show(&answer, || Line::each(&answer.text, theme::PLAIN))?;
     Ok(if answer.failed { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
 async fn stop(server: String, console: &Console) -> Result<ExitCode> {
     let request = StopMcpServerRequest { caller: Some(caller(here())?), server };
-    let stop = |client: Client, request| async move { client.mcp().stop_mcp_server(request).await };
-    let stopped = connect().await?.call(request, stop).await?;
+    let stopped = call!(connect().await?, mcp.stop_mcp_server(request)).await?;
     console.show(&stopped, || vec![Line::plain("Stopped.")])?;
     Ok(ExitCode::SUCCESS)
 }

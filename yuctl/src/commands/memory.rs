@@ -4,14 +4,14 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use clap::value_parser;
+use yu_proto::Problem;
 use yu_proto::v1::{
     DeleteFactRequest, GetWorkingStateRequest, ListFactsRequest, ListRecentRunsRequest, ListSessionsRequest,
     Project, SearchMemoryRequest, SetFactRequest, WorkingState,
 };
-use yu_proto::{Paths, Problem};
 
 use crate::caller;
-use crate::client::Client;
+use crate::client::{Client, call, connect};
 use crate::error::Result;
 use crate::render::memory;
 use crate::render::text::Line;
@@ -91,26 +91,22 @@ fn seconds(text: &str) -> Result<u64, &'static str> {
 
 impl Memory {
     pub async fn execute(self, console: &Console) -> Result<ExitCode> {
-        let (mut client, width) = (Client::connect_or_start(&Paths::from_env()?).await?, console.width());
+        let (mut client, width) = (connect().await?, console.width());
         match self {
             Self::FactSet { key, value, expires, scope } => {
                 let request = SetFactRequest { project: scope.project()?, key, value, ttl_seconds: expires };
-                let set = |client: Client, request| async move { client.memory().set_fact(request).await };
-                let fact = client.call(request, set).await?.fact.unwrap_or_default();
+                let fact = call!(client, memory.set_fact(request)).await?.fact.unwrap_or_default();
                 console.show(&fact, || vec![Line::plain(&format!("Stored `{}`.", fact.key))])?;
             }
             Self::FactDel { key, scope } => {
                 let request = DeleteFactRequest { project: scope.project()?, key };
-                let delete =
-                    |client: Client, request| async move { client.memory().delete_fact(request).await };
-                let fact = client.call(request, delete).await?.fact.unwrap_or_default();
+                let fact = call!(client, memory.delete_fact(request)).await?.fact.unwrap_or_default();
                 console.show(&fact, || vec![Line::plain(&format!("Deleted `{}`.", fact.key))])?;
             }
             Self::Facts(scope) => facts(&mut client, scope.project()?, console).await?,
             Self::Recent { limit } => {
-                let list =
-                    |client: Client, request| async move { client.memory().list_recent_runs(request).await };
-                let runs = client.call(ListRecentRunsRequest { project: here()?, limit }, list).await?.runs;
+                let request = ListRecentRunsRequest { project: here()?, limit };
+                let runs = call!(client, memory.list_recent_runs(request)).await?.runs;
                 if runs.is_empty() {
                     console.remark("No run has ended in this project yet.");
                 }
@@ -118,9 +114,7 @@ impl Memory {
             }
             Self::Search { query, scope } => {
                 let request = SearchMemoryRequest { project: scope.project()?, query: query.join(" ") };
-                let search =
-                    |client: Client, request| async move { client.memory().search_memory(request).await };
-                let found = client.call(request, search).await?;
+                let found = call!(client, memory.search_memory(request)).await?;
                 if found.facts.is_empty() && found.runs.is_empty() {
                     console.remark("Nothing is remembered of that.");
                 }
@@ -142,8 +136,7 @@ impl Memory {
 async fn facts(client: &mut Client, project: Option<Project>, console: &Console) -> Result<()> {
     let mut request = ListFactsRequest { project, ..Default::default() };
     loop {
-        let list = |client: Client, request| async move { client.memory().list_facts(request).await };
-        let page = client.call(request.clone(), list).await?;
+        let page = call!(client, memory.list_facts(request.clone())).await?;
         if page.facts.is_empty() && request.page_token.is_empty() {
             console.remark("No facts yet. `yuctl memory fact-set KEY VALUE` stores one.");
         }
@@ -168,8 +161,8 @@ async fn state(client: &mut Client, session: Option<String>) -> Result<WorkingSt
             latest.await?.pop().ok_or_else(none)?.session
         }
     };
-    let get = |client: Client, request| async move { client.memory().get_working_state(request).await };
-    Ok(client.call(GetWorkingStateRequest { session }, get).await?.state.unwrap_or_default())
+    let request = GetWorkingStateRequest { session };
+    Ok(call!(client, memory.get_working_state(request)).await?.state.unwrap_or_default())
 }
 
 #[cfg(test)]

@@ -1,6 +1,7 @@
 //! One file for each command: its arguments, and an `execute` that carries it out.
 
 mod agents;
+mod allowance;
 mod approvals;
 mod backends;
 mod cancel;
@@ -37,9 +38,6 @@ mod undo;
 mod web;
 
 use std::process::ExitCode;
-
-pub use chat::conversation::{Choice, choose as choose_session};
-pub use run::submit;
 
 use crate::error::Result;
 use crate::terminal::Console;
@@ -131,7 +129,7 @@ pub enum Command {
     Web(web::Web),
     /// Show what was spent, and what the cache saved
     Stats(stats::Stats),
-    /// List the cached prefixes that each project's sessions start from
+    /// List each project's pool, the cached prefix that its sessions start from
     Pools,
     /// Save your DeepSeek API key or a forge's token, typed or read from standard input
     Login(login::Login),

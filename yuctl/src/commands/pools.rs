@@ -2,19 +2,16 @@
 
 use std::process::ExitCode;
 
-use yu_proto::Paths;
-use yu_proto::v1::Pool;
+use yu_proto::v1::{ListPoolsRequest, Pool};
 
-use crate::client::Client;
+use crate::client::{all_pages, connect};
 use crate::error::Result;
 use crate::render::text::Line;
 use crate::render::{table, units};
 use crate::terminal::{Console, now_ms};
 
-const ID_CHARS: usize = 10;
-
 pub async fn execute(console: &Console) -> Result<ExitCode> {
-    let pools = Client::connect_or_start(&Paths::from_env()?).await?.pools().await?;
+    let pools = all_pages!(connect().await?, sessions.list_pools(ListPoolsRequest::default()).pools).await?;
     if pools.is_empty() {
         console.remark("No pools yet. A project's first run makes one.");
     } else {
@@ -24,11 +21,10 @@ pub async fn execute(console: &Console) -> Result<ExitCode> {
 }
 
 fn listing(pools: &[Pool], now_ms: i64, width: usize) -> Vec<Line> {
-    let age =
-        |time_ms| if time_ms == 0 { "never".into() } else { units::age(units::between(time_ms, now_ms)) };
+    let age = |time_ms| if time_ms == 0 { "never".into() } else { units::age(time_ms, now_ms) };
     let row = |pool: &Pool| {
         let cells = [
-            pool.pool.chars().take(ID_CHARS).collect(),
+            units::short_id(&pool.pool),
             units::tokens(pool.tokens),
             age(pool.created_ms),
             age(pool.used_ms),

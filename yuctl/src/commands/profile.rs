@@ -7,7 +7,7 @@ use yu_proto::Paths;
 use yu_proto::v1::{GetPersonalityRequest, GetSkillRequest, ListSkillsRequest, Personality, Skill};
 
 use crate::caller;
-use crate::client::Client;
+use crate::client::{call, connect};
 use crate::error::Result;
 use crate::render::text::{self, Line};
 use crate::render::{table, theme};
@@ -22,18 +22,16 @@ pub struct Skills {
 impl Skills {
     pub async fn execute(self, console: &Console) -> Result<ExitCode> {
         let project = Some(caller::project(Path::new("."))?);
-        let mut client = Client::connect_or_start(&Paths::from_env()?).await?;
+        let mut client = connect().await?;
         if let Some(name) = self.name {
-            let get = |client: Client, request| async move { client.profile().get_skill(request).await };
-            let found = client.call(GetSkillRequest { project, name }, get).await?;
+            let found = call!(client, profile.get_skill(GetSkillRequest { project, name })).await?;
             match console.format() {
                 Format::Json => console.json(&found)?,
                 Format::Text => console.text(&(found.instructions + "\n"))?,
             }
             return Ok(ExitCode::SUCCESS);
         }
-        let list = |client: Client, request| async move { client.profile().list_skills(request).await };
-        let found = client.call(ListSkillsRequest { project }, list).await?;
+        let found = call!(client, profile.list_skills(ListSkillsRequest { project })).await?;
         console.tell(
             &found.warnings.iter().map(|warning| Line::styled(warning, theme::WARN)).collect::<Vec<_>>(),
         );
@@ -59,9 +57,8 @@ impl Skills {
 pub async fn personality(console: &Console) -> Result<ExitCode> {
     let request = GetPersonalityRequest { project: Some(caller::project(Path::new("."))?) };
     let paths = Paths::from_env()?;
-    let get = |client: Client, request| async move { client.profile().get_personality(request).await };
     let found =
-        Client::connect_or_start(&paths).await?.call(request, get).await?.personality.unwrap_or_default();
+        call!(connect().await?, profile.get_personality(request)).await?.personality.unwrap_or_default();
     let Personality { name, tone, language, rules, traits, files } = &found;
     if files.is_empty() {
         let own = paths.config.join("personality.json");

@@ -2,10 +2,9 @@
 
 use std::process::ExitCode;
 
-use yu_proto::Paths;
 use yu_proto::v1::Run;
 
-use crate::client::Client;
+use crate::client::connect;
 use crate::error::Result;
 use crate::render::text::Line;
 use crate::render::{table, theme, units};
@@ -22,7 +21,7 @@ pub struct Ps {
 
 impl Ps {
     pub async fn execute(self, console: &Console) -> Result<ExitCode> {
-        let mut client = Client::connect_or_start(&Paths::from_env()?).await?;
+        let mut client = connect().await?;
         let runs = client.all_runs(if self.all { RECENT_RUNS } else { 0 }).await?;
         if runs.is_empty() {
             console.remark(if self.all {
@@ -42,9 +41,9 @@ fn listing(runs: &[Run], now_ms: i64, width: usize) -> Vec<Line> {
         vec![
             Line::plain(&run.run),
             theme::state(run),
-            Line::plain(&units::age(units::between(run.started_ms, now_ms))),
+            Line::plain(&units::age(run.started_ms, now_ms)),
             Line::plain(&units::dollars(run.usage.unwrap_or_default().usd)),
-            Line::plain(run.workspace.rsplit('/').next().unwrap_or_default()).clip(24),
+            table::project(&run.workspace),
             Line::headline(&run.title, theme::PLAIN),
         ]
     };

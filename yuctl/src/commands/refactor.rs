@@ -3,12 +3,11 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use yu_proto::Paths;
 use yu_proto::v1::refactor_request::Refactoring;
 use yu_proto::v1::{Extract, RefactorRequest, Rename, SymbolQuery};
 
 use crate::caller;
-use crate::client::Client;
+use crate::client::{call, connect};
 use crate::error::Result;
 use crate::render::{code, units};
 use crate::terminal::Console;
@@ -59,10 +58,8 @@ impl Refactor {
             dry_run: self.dry_run,
             refactoring,
         };
-        let mut client = Client::connect_or_start(&Paths::from_env()?).await?;
-        let done = client
-            .call(request, |client, request| async move { client.code().refactor(request).await })
-            .await?;
+        let mut client = connect().await?;
+        let done = call!(client, code.refactor(request)).await?;
         console.show(&done, || code::changes(&done.changes))?;
         done.notes.iter().for_each(|note| console.remark(note));
         let files = units::count(done.changes.len(), "file");

@@ -3,12 +3,11 @@
 use std::process::ExitCode;
 
 use clap::builder::NonEmptyStringValueParser;
-use yu_proto::Paths;
 use yu_proto::v1::{Caller, ResumeRequest};
 
 use super::run::{Options, leave_going};
 use crate::caller;
-use crate::client::Client;
+use crate::client::{call, connect};
 use crate::error::Result;
 use crate::follow::{Start, follow};
 use crate::interrupts::Interrupts;
@@ -36,8 +35,8 @@ impl Resume {
             only_after_crash: false,
         };
         let mut interrupts = Interrupts::listen()?;
-        let mut client = interrupts.until(1, Client::connect_or_start(&Paths::from_env()?)).await?;
-        let response = interrupts.until(2, client.resume(request)).await?;
+        let mut client = interrupts.until(1, connect()).await?;
+        let response = interrupts.until(2, call!(client, runs.resume(request))).await?;
         match response.resumed {
             Some(resumed) if self.detach => leave_going(&resumed, console),
             Some(resumed) => follow(client, Start::Submitted(Box::new(resumed)), interrupts, console).await,

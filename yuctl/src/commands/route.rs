@@ -4,13 +4,12 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use serde_json::json;
-use yu_proto::Paths;
 use yu_proto::v1::{RouteRequest, Routed};
 
-use super::run::Options;
+use super::run::Routing;
 use super::run::task::Task;
 use crate::caller::caller;
-use crate::client::Client;
+use crate::client::{call, connect};
 use crate::error::Result;
 use crate::render::text::Line;
 use crate::render::{table, theme};
@@ -21,15 +20,14 @@ pub struct Route {
     #[command(flatten)]
     task: Task,
     #[command(flatten)]
-    options: Options,
+    routing: Routing,
 }
 
 impl Route {
     pub async fn execute(self, console: &Console) -> Result<ExitCode> {
-        let (task, options) = (self.task.read()?, Some(self.options.into()));
+        let (task, options) = (self.task.read()?, Some(self.routing.into()));
         let request = RouteRequest { task, caller: Some(caller(Path::new("."))?), options };
-        let route = |client: Client, request| async move { client.runs().route(request).await };
-        let response = Client::connect_or_start(&Paths::from_env()?).await?.call(request, route).await?;
+        let response = call!(connect().await?, runs.route(request)).await?;
         let Routed { agent_type, model, effort, reason, model_reason } = response.routed.unwrap_or_default();
         let because = |choice: &str, why: &str| match why {
             "" => vec![Line::plain(choice)],

@@ -4,10 +4,9 @@ use std::process::ExitCode;
 
 use clap::value_parser;
 use serde::Serialize;
-use yu_proto::Paths;
 use yu_proto::v1::{GetStatsResponse, Share, Spending};
 
-use crate::client::Client;
+use crate::client::{call, connect, stats_request};
 use crate::error::Result;
 use crate::render::text::Line;
 use crate::render::{table, theme, units};
@@ -16,7 +15,6 @@ use crate::terminal::Console;
 /// How many rows of each breakdown the overview has.
 const OVERVIEW_ROWS: usize = 10;
 const BAR_COLUMNS: usize = 16;
-const NAME_COLUMNS: usize = 24;
 
 #[derive(Debug, PartialEq, clap::Args)]
 pub struct Stats {
@@ -47,8 +45,7 @@ struct Row<'a> {
 
 impl Stats {
     pub async fn execute(self, console: &Console) -> Result<ExitCode> {
-        let stats =
-            Client::connect_or_start(&Paths::from_env()?).await?.stats(self.days.unwrap_or(0)).await?;
+        let stats = call!(connect().await?, stats.get_stats(stats_request(self.days.unwrap_or(0)))).await?;
         match self.by {
             None => console.show(&stats.total, || overview(&stats, console.width()))?,
             Some(by) => {
@@ -101,14 +98,14 @@ impl Breakdown {
         let row = |share: &Share| {
             let Spending { hit, miss, output, usd, saved_usd, .. } = share.spending.unwrap_or_default();
             let name = match self {
-                Self::Project => share.name.rsplit('/').next().unwrap_or_default(),
-                Self::Day | Self::Model | Self::Agent => &share.name,
+                Self::Project => table::project(&share.name),
+                Self::Day | Self::Model | Self::Agent => Line::plain(&share.name).clip(table::NAME_COLUMNS),
             };
             let figures = [hit, miss, output]
                 .map(units::tokens)
                 .into_iter()
                 .chain([saved_usd, usd].map(units::dollars));
-            let mut cells = vec![Line::plain(name).clip(NAME_COLUMNS)];
+            let mut cells = vec![name];
             cells.extend(figures.map(|figure| Line::plain(&figure)));
             cells.extend((self == Self::Day && most > 0.0).then(|| bar(usd / most)));
             cells

@@ -3,9 +3,8 @@
 use std::process::ExitCode;
 
 use clap::builder::NonEmptyStringValueParser;
-use yu_proto::Paths;
 
-use crate::client::Client;
+use crate::client::connect;
 use crate::error::Result;
 use crate::render::text::Line;
 use crate::terminal::Console;
@@ -22,8 +21,7 @@ pub struct Steer {
 
 impl Steer {
     pub async fn execute(self, console: &Console) -> Result<ExitCode> {
-        let run =
-            Client::connect_or_start(&Paths::from_env()?).await?.steer(self.run, self.text.join(" ")).await?;
+        let run = connect().await?.steer(self.run, self.text.join(" ")).await?;
         console.show(&run, || {
             vec![Line::plain(&format!("Run {} will hear it with its next request.", run.run))]
         })?;

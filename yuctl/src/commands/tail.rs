@@ -3,9 +3,8 @@
 use std::process::ExitCode;
 
 use clap::builder::NonEmptyStringValueParser;
-use yu_proto::Paths;
 
-use crate::client::Client;
+use crate::client::connect;
 use crate::error::Result;
 use crate::follow::{Start, follow};
 use crate::interrupts::Interrupts;
@@ -20,9 +19,8 @@ pub struct Tail {
 
 impl Tail {
     pub async fn execute(self, console: &Console) -> Result<ExitCode> {
-        let paths = Paths::from_env()?;
         let mut interrupts = Interrupts::listen()?;
-        let client = interrupts.until(1, Client::connect_or_start(&paths)).await?;
+        let client = interrupts.until(1, connect()).await?;
         follow(client, Start::Existing(self.run), interrupts, console).await
     }
 }

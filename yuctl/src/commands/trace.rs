@@ -5,10 +5,10 @@ use std::process::ExitCode;
 
 use clap::builder::NonEmptyStringValueParser;
 use serde_json::json;
+use yu_proto::Problem;
 use yu_proto::v1::TraceRequest;
-use yu_proto::{Paths, Problem};
 
-use crate::client::Client;
+use crate::client::{call, connect};
 use crate::error::Result;
 use crate::render::text::Line;
 use crate::render::trace::{self, Timeline};
@@ -43,9 +43,8 @@ impl Trace {
 }
 
 async fn read(request: TraceRequest) -> Result<Timeline, Problem> {
-    let mut client = Client::connect_or_start(&Paths::from_env()?).await?;
-    let mut responses =
-        client.call(request, |client, request| async move { client.traces().trace(request).await }).await?;
+    let mut client = connect().await?;
+    let mut responses = call!(client, traces.trace(request)).await?;
     let mut timeline = Timeline::default();
     while let Some(response) = responses.message().await? {
         timeline.add(response);

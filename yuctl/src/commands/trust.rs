@@ -3,11 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use yu_proto::Paths;
 use yu_proto::v1::{GetTrustRequest, GetTrustResponse, RevokeTrustRequest, TrustRequest};
 
 use crate::caller;
-use crate::client::Client;
+use crate::client::{call, connect};
 use crate::error::Result;
 use crate::render::text::Line;
 use crate::render::{table, theme};
@@ -26,14 +25,12 @@ pub struct Trust {
 impl Trust {
     pub async fn execute(self, console: &Console) -> Result<ExitCode> {
         let project = Some(caller::project(self.workspace.as_deref().unwrap_or(Path::new(".")))?);
-        let mut client = Client::connect_or_start(&Paths::from_env()?).await?;
+        let mut client = connect().await?;
         if self.revoke {
-            let revoke =
-                |client: Client, request| async move { client.approvals().revoke_trust(request).await };
-            client.call(RevokeTrustRequest { project: project.clone() }, revoke).await?;
+            call!(client, approvals.revoke_trust(RevokeTrustRequest { project: project.clone() })).await?;
         }
-        let get = |client: Client, request| async move { client.approvals().get_trust(request).await };
-        let mut trust = client.call(GetTrustRequest { project: project.clone() }, get).await?;
+        let mut trust =
+            call!(client, approvals.get_trust(GetTrustRequest { project: project.clone() })).await?;
         if !self.revoke && !trust.trusted && !trust.programs.is_empty() {
             if let Some(keyboard) = Keyboard::listen() {
                 console.tell(&describe(&trust, console.width()));
@@ -46,8 +43,7 @@ impl Trust {
                     return Ok(ExitCode::FAILURE);
                 }
             }
-            let give = |client: Client, request| async move { client.approvals().trust(request).await };
-            client.call(TrustRequest { project, digest: trust.digest.clone() }, give).await?;
+            call!(client, approvals.trust(TrustRequest { project, digest: trust.digest.clone() })).await?;
             trust.trusted = true;
         }
         console.show(&trust, || describe(&trust, console.width()))?;

@@ -4,9 +4,8 @@ use std::process::ExitCode;
 
 use clap::builder::NonEmptyStringValueParser;
 use yu_proto::v1::{ApplyRequest, Event, UndoRequest};
-use yu_proto::{Paths, Problem};
 
-use crate::client::Client;
+use crate::client::{Client, call, connect, first_event};
 use crate::error::Result;
 use crate::follow::{Start, follow};
 use crate::interrupts::Interrupts;
@@ -21,22 +20,18 @@ pub struct Target {
 
 impl Target {
     pub async fn undo(self, console: &Console) -> Result<ExitCode> {
-        let mut client = Client::connect_or_start(&Paths::from_env()?).await?;
-        let undo = |client: Client, request| async move { client.changes().undo(request).await };
-        let started = client.call(UndoRequest { run: self.run }, undo).await?.started;
+        let mut client = connect().await?;
+        let started = call!(client, changes.undo(UndoRequest { run: self.run })).await?.started;
         show(client, started, console).await
     }
 
     pub async fn apply(self, console: &Console) -> Result<ExitCode> {
-        let mut client = Client::connect_or_start(&Paths::from_env()?).await?;
-        let apply = |client: Client, request| async move { client.changes().apply(request).await };
-        let started = client.call(ApplyRequest { run: self.run }, apply).await?.started;
+        let mut client = connect().await?;
+        let started = call!(client, changes.apply(ApplyRequest { run: self.run })).await?.started;
         show(client, started, console).await
     }
 }
 
 async fn show(client: Client, started: Option<Event>, console: &Console) -> Result<ExitCode> {
-    let started =
-        started.ok_or_else(|| Problem::internal("the daemon accepted the request but named no run"))?;
-    follow(client, Start::Submitted(Box::new(started)), Interrupts::listen()?, console).await
+    follow(client, Start::Submitted(Box::new(first_event(started)?)), Interrupts::listen()?, console).await
 }

@@ -4,11 +4,10 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use clap::value_parser;
-use yu_proto::Paths;
 use yu_proto::v1::{FetchPageRequest, SearchWebRequest, WebResult};
 
 use crate::caller::caller;
-use crate::client::Client;
+use crate::client::{call, connect};
 use crate::error::Result;
 use crate::render::text::{self, Line};
 use crate::render::theme;
@@ -35,12 +34,11 @@ pub enum Web {
 impl Web {
     pub async fn execute(self, console: &Console) -> Result<ExitCode> {
         let caller = Some(caller(Path::new("."))?);
-        let mut client = Client::connect_or_start(&Paths::from_env()?).await?;
+        let mut client = connect().await?;
         match self {
             Self::Search { query, limit } => {
                 let request = SearchWebRequest { caller, query: query.join(" "), count: limit };
-                let search = |client: Client, request| async move { client.web().search_web(request).await };
-                let results = client.call(request, search).await?.results;
+                let results = call!(client, web.search_web(request)).await?.results;
                 if results.is_empty() {
                     console.remark("Nothing was found.");
                 }
@@ -49,8 +47,7 @@ impl Web {
                 })?;
             }
             Self::Fetch { url } => {
-                let fetch = |client: Client, request| async move { client.web().fetch_page(request).await };
-                let page = client.call(FetchPageRequest { caller, url }, fetch).await?;
+                let page = call!(client, web.fetch_page(FetchPageRequest { caller, url })).await?;
                 match console.format() {
                     Format::Json => console.json(&page)?,
                     Format::Text => console.text(&format!("{}\n", page.content.trim_end()))?,

@@ -3,9 +3,8 @@
 use std::collections::HashMap;
 
 use tokio_util::task::AbortOnDropHandle;
-use yu_proto::Problem;
+use yu_proto::v1::Decision;
 use yu_proto::v1::event::Kind;
-use yu_proto::v1::{DecideRequest, Decision};
 
 use crate::client::connect;
 use crate::terminal::{Console, Format};
@@ -19,11 +18,9 @@ impl Questions {
     pub fn ask(&mut self, id: &str, decision: impl Future<Output = Decision> + Send + 'static) {
         let question = id.to_owned();
         let asking = tokio::spawn(async move {
-            match decide(question, decision.await).await {
-                // Someone else answered first.
-                Err(problem) if problem.code == tonic::Code::NotFound => {}
-                Err(problem) => Console::new(Format::Text).problem(&problem),
-                Ok(()) => {}
+            let decision = decision.await;
+            if let Err(problem) = async { connect().await?.answer(question, decision).await }.await {
+                Console::new(Format::Text).problem(&problem);
             }
         });
         self.0.insert(id.into(), AbortOnDropHandle::new(asking));
@@ -37,8 +34,4 @@ impl Questions {
             _ => {}
         }
     }
-}
-
-async fn decide(id: String, decision: Decision) -> Result<(), Problem> {
-    connect().await?.decide(DecideRequest { id, decision: decision.into(), prefix: None }).await
 }

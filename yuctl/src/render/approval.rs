@@ -28,10 +28,14 @@ pub fn question(question: &Question, width: usize) -> Vec<Line> {
     [text::hang(&Line::styled("? ", theme::WARN), vec![title], width), text::indent(rows, INDENT)].concat()
 }
 
+/// The commands that "always" would allow.
+pub fn prefixes(question: &Question) -> String {
+    question.prefixes.iter().map(|prefix| format!("`{prefix} …`")).collect::<Vec<_>>().join(", ")
+}
+
 /// What can be typed in answer.
 pub fn choices(question: &Question) -> Line {
-    let prefixes =
-        question.prefixes.iter().map(|prefix| format!("`{prefix} …`")).collect::<Vec<_>>().join(", ");
+    let prefixes = prefixes(question);
     let always = (!prefixes.is_empty()).then(|| ("a", format!("always for {prefixes} here")));
     let choices = [("y", "once".into()), ("s", "for this session".into())]
         .into_iter()

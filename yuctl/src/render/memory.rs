@@ -13,11 +13,9 @@ pub fn facts(facts: &[Fact], now_ms: i64, width: usize) -> Vec<Line> {
         } else {
             format!("the model in run {}", fact.run)
         };
-        let mut note = format!(" · set by {source} {} ago", units::age(units::between(fact.set_ms, now_ms)));
+        let mut note = format!(" · set by {source} {} ago", units::age(fact.set_ms, now_ms));
         note.extend(fact.global.then_some(" · global"));
-        note.extend(
-            fact.expires_ms.map(|end| format!(" · expires in {}", units::age(units::between(now_ms, end)))),
-        );
+        note.extend(fact.expires_ms.map(|end| format!(" · expires in {}", units::age(now_ms, end))));
         let title = Line::styled(&fact.key, theme::BOLD).with(&note, theme::DIM);
         [title.wrap(width), text::hang(&Line::spaces(2), Line::each(&fact.value, theme::PLAIN), width)]
             .concat()
@@ -27,7 +25,7 @@ pub fn facts(facts: &[Fact], now_ms: i64, width: usize) -> Vec<Line> {
 
 pub fn runs(runs: &[RecentRun], now_ms: i64, width: usize) -> Vec<Line> {
     let lines = |run: &RecentRun| {
-        let (look, age) = (theme::outcome(run.outcome()), units::age(units::between(run.started_ms, now_ms)));
+        let (look, age) = (theme::outcome(run.outcome()), units::age(run.started_ms, now_ms));
         let title = Line::plain(&format!("{} ", run.run))
             .with(look.word, look.style)
             .with(&format!(" {age} ago  "), theme::DIM);

@@ -41,6 +41,12 @@ pub struct Layout {
     pub width: usize,
 }
 
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Size {
+    pub columns: usize,
+    pub rows: usize,
+}
+
 /// One update of the screen.
 #[derive(Debug, Default)]
 pub struct Frame {

@@ -10,10 +10,10 @@ pub fn listing(sessions: &[Session], now_ms: i64, width: usize) -> Vec<Line> {
     let row = |session: &Session| {
         vec![
             Line::plain(&session.session),
-            Line::plain(&units::age(units::between(session.used_ms, now_ms))),
+            Line::plain(&units::age(session.used_ms, now_ms)),
             Line::plain(&session.runs.to_string()),
             Line::plain(&units::dollars(session.usage.unwrap_or_default().usd)),
-            Line::plain(session.workspace.rsplit('/').next().unwrap_or_default()).clip(24),
+            table::project(&session.workspace),
             Line::headline(&session.title, theme::PLAIN),
         ]
     };

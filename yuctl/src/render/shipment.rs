@@ -12,9 +12,8 @@ pub fn listing(shipments: &[Shipment], now_ms: i64, width: usize) -> Vec<Line> {
         vec![
             Line::plain(&shipment.run),
             state(shipment),
-            Line::plain(&units::age(units::between(shipment.started_ms, now_ms))),
-            Line::plain(shipment.repo.trim_end_matches(".git").rsplit('/').next().unwrap_or_default())
-                .clip(24),
+            Line::plain(&units::age(shipment.started_ms, now_ms)),
+            table::project(shipment.repo.trim_end_matches(".git")),
             Line::plain(&pull_request),
             Line::headline(&shipment.title, theme::PLAIN),
         ]
@@ -55,7 +54,8 @@ pub fn delivered(shipment: &Shipment) -> Vec<Line> {
     if shipment.pushed.is_empty() {
         return vec![Line::plain("nothing")];
     }
-    let branch = Line::plain(&shipment.branch).with(&format!(" · {:.10}", shipment.pushed), theme::DIM);
+    let branch =
+        Line::plain(&shipment.branch).with(&format!(" · {}", units::short_id(&shipment.pushed)), theme::DIM);
     [branch].into_iter().chain(Line::each(&shipment.url, theme::ACCENT)).collect()
 }
 

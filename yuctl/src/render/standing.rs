@@ -13,7 +13,7 @@ pub fn teams(teams: &[Team], width: usize) -> Vec<Line> {
             Line::plain(&team.name),
             team_state(team),
             Line::plain(&units::dollars(team.members.iter().map(cost).fold(0.0, |sum, usd| sum + usd))),
-            Line::plain(team.workspace.rsplit('/').next().unwrap_or_default()).clip(24),
+            table::project(&team.workspace),
             Line::plain(&members.join(", ")),
         ]
     };

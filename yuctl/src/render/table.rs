@@ -5,6 +5,8 @@ use pulldown_cmark::Alignment;
 use super::text::{self, Line};
 use super::theme;
 
+/// The most that a listing gives to a name.
+pub const NAME_COLUMNS: usize = 24;
 const GAP: usize = 2;
 
 /// Wrapping a cell narrower than this makes it unreadable.
@@ -16,6 +18,11 @@ pub fn listing(header: &[&str], mut rows: Vec<Vec<Line>>, width: usize) -> Vec<L
     let widths = natural_widths(&rows, header.len());
     let alignments = vec![Alignment::Left; header.len()];
     rows.iter().map(|row| join(row, &widths, &alignments).clip(width)).collect()
+}
+
+/// A cell that names a project by the last part of its path or address.
+pub fn project(place: &str) -> Line {
+    Line::plain(place.rsplit('/').next().unwrap_or_default()).clip(NAME_COLUMNS)
 }
 
 /// Names on the left and values on the right. A name with no value is left out.

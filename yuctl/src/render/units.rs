@@ -16,9 +16,9 @@ pub fn duration(ms: u64) -> String {
     }
 }
 
-/// A duration in its largest unit only.
-pub fn age(ms: u64) -> String {
-    match ms / 1000 {
+/// The time from one moment to another, in its largest unit only.
+pub fn age(start_ms: i64, end_ms: i64) -> String {
+    match between(start_ms, end_ms) / 1000 {
         seconds @ 0..60 => format!("{seconds}s"),
         seconds @ 60..3600 => format!("{}m", seconds / 60),
         seconds @ 3600..86_400 => format!("{}h", seconds / 3600),
@@ -50,6 +50,11 @@ pub fn hit_rate(hit: u64, miss: u64) -> String {
     format!("{}%", hit * 100 / (hit + miss).max(1))
 }
 
+/// Enough of a hash to tell it from others.
+pub fn short_id(hash: &str) -> String {
+    format!("{hash:.10}")
+}
+
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
@@ -70,7 +75,7 @@ mod tests {
             [0, 9_999, 59_999, 61_000, 3_720_000].map(duration),
             ["0.0s", "9.9s", "59s", "1m 01s", "1h 02m"]
         );
-        assert_eq!([59_999, 60_000, 86_399_000, 86_400_000].map(age), ["59s", "1m", "23h", "1d"]);
+        assert_eq!([59_999, 60_000, 86_399_000, 86_400_000].map(|ms| age(0, ms)), ["59s", "1m", "23h", "1d"]);
         assert_eq!([0.0, 0.000_01, 0.0058, 12.3].map(dollars), ["$0.0000", "<$0.0001", "$0.0058", "$12.30"]);
     }
 }

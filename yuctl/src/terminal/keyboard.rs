@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal};
 use rustix::stdio::stdin;
 use rustix::termios::{self, QueueSelector};
 
-use super::Keys;
+use super::{Keys, is_in_background};
 
 pub struct Keyboard(Keys);
 
@@ -18,9 +18,7 @@ impl Keyboard {
     /// Discards what was typed before, which was no answer to the coming question.
     /// `None` without a terminal, or in a background job, which reading would stop.
     pub fn listen() -> Option<Self> {
-        let in_background =
-            termios::tcgetpgrp(stdin()).is_ok_and(|group| group != rustix::process::getpgrp());
-        if !Self::is_present() || in_background {
+        if !Self::is_present() || is_in_background(stdin()) {
             return None;
         }
         termios::tcflush(stdin(), QueueSelector::IFlush).ok()?;

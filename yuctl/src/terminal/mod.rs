@@ -5,9 +5,10 @@ mod keyboard;
 mod keys;
 mod screen;
 mod secret;
+mod window;
 
 use std::io::{self, ErrorKind, Write};
-use std::os::fd::{AsFd, BorrowedFd};
+use std::os::fd::BorrowedFd;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use rustix::termios;
@@ -16,14 +17,14 @@ use yu_proto::Problem;
 
 use crate::error::{Error, Result};
 use crate::render::text::{self, Line, UNBOUNDED};
-use crate::render::top::Size;
-use crate::render::{self, Surface, theme};
+use crate::render::{self, Size, Surface, theme};
 
 pub use editor::{Editor, Input, Situation};
 pub use keyboard::Keyboard;
 pub use keys::Keys;
 pub use screen::Screen;
 pub use secret::read_secret;
+pub use window::Window;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Format {
@@ -127,21 +128,11 @@ struct Stream {
     surface: Surface,
 }
 
-pub fn window_size(terminal: impl AsFd) -> Size {
-    match termios::tcgetwinsize(terminal) {
-        Ok(size) if size.ws_col > 0 && size.ws_row > 0 => {
-            Size { columns: size.ws_col.into(), rows: size.ws_row.into() }
-        }
-        _ => Size { columns: 80, rows: 24 },
-    }
-}
-
 impl Stream {
     fn detect(target: Target) -> Self {
-        let variable = |name| std::env::var_os(name).unwrap_or_default();
         let surface = if !termios::isatty(target.fd()) {
             Surface::Pipe
-        } else if variable("NO_COLOR").is_empty() && variable("TERM") != "dumb" {
+        } else if std::env::var_os("NO_COLOR").unwrap_or_default().is_empty() && !is_dumb() {
             Surface::Rich
         } else {
             Surface::Plain
@@ -154,7 +145,12 @@ impl Stream {
         if self.surface == Surface::Pipe {
             return Size { columns: UNBOUNDED, rows: UNBOUNDED };
         }
-        window_size(self.target.fd())
+        match termios::tcgetwinsize(self.target.fd()) {
+            Ok(size) if size.ws_col > 0 && size.ws_row > 0 => {
+                Size { columns: size.ws_col.into(), rows: size.ws_row.into() }
+            }
+            _ => Size { columns: 80, rows: 24 },
+        }
     }
 
     fn paint(self, lines: &[Line]) -> String {
@@ -173,4 +169,14 @@ impl Stream {
             _ => Problem::internal(format!("cannot write to standard output: {error}")).into(),
         })
     }
+}
+
+/// Such a terminal cannot move its cursor.
+fn is_dumb() -> bool {
+    std::env::var_os("TERM").is_some_and(|name| name == "dumb")
+}
+
+/// A background job is stopped if it reads, and must not draw over the shell's prompt.
+fn is_in_background(terminal: BorrowedFd) -> bool {
+    termios::tcgetpgrp(terminal).is_ok_and(|group| group != rustix::process::getpgrp())
 }

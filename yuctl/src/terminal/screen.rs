@@ -2,7 +2,7 @@
 //!
 //! No terminal mode is changed and the cursor stays visible, so a killed client leaves nothing to repair.
 
-use super::{Console, Stream};
+use super::{Console, Stream, is_in_background};
 use crate::error::Result;
 use crate::render::text::Line;
 use crate::render::{Frame, Layout, Piece, Surface};
@@ -56,7 +56,7 @@ impl<'a> Screen<'a> {
     }
 
     fn show(&mut self, lines: Vec<Line>) -> Option<(Stream, String)> {
-        let stream = self.live.filter(|stream| !lines.is_empty() && !is_in_background(*stream))?;
+        let stream = self.live.filter(|stream| !lines.is_empty() && !is_in_background(stream.target.fd()))?;
         let size = stream.size();
         // The cursor cannot go back to a line that has scrolled off.
         let room = size.rows.saturating_sub(1).max(1);
@@ -77,9 +77,4 @@ impl Drop for Screen<'_> {
 
 fn last(lines: &[Line], count: usize) -> &[Line] {
     &lines[lines.len().saturating_sub(count)..]
-}
-
-/// A background job must not draw over the shell's prompt.
-fn is_in_background(stream: Stream) -> bool {
-    rustix::termios::tcgetpgrp(stream.target.fd()).is_ok_and(|group| group != rustix::process::getpgrp())
 }

@@ -8,8 +8,7 @@ use yu_proto::Problem;
 
 use super::conversation::Conversation;
 use super::slash::{self, Effect};
-use crate::client::SessionFeed;
-use crate::client::connect;
+use crate::client::{SessionFeed, connect};
 use crate::error::{Error, Result};
 use crate::follow::{Start, follow};
 use crate::interrupts::Interrupts;

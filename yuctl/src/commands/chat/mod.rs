@@ -1,7 +1,7 @@
 //! `yuctl chat`
 
 mod complete;
-pub mod conversation;
+mod conversation;
 mod lines;
 mod repl;
 mod slash;
@@ -13,9 +13,10 @@ use std::process::ExitCode;
 use clap::builder::NonEmptyStringValueParser;
 
 use super::run::Options;
+use crate::client::Choice;
 use crate::error::Result;
 use crate::terminal::{Console, Editor};
-use conversation::{Choice, Conversation};
+use conversation::Conversation;
 
 #[derive(Debug, PartialEq, clap::Args)]
 pub struct Chat {

@@ -4,11 +4,10 @@ use std::ops::ControlFlow;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::JoinSet;
 use tonic::Code;
 use yu_proto::v1::watch_response::Item;
-use yu_proto::v1::{DecideRequest, Decision, Question, Run};
+use yu_proto::v1::{Question, Run};
 use yu_proto::{Paths, Problem};
 
 use super::complete::Completions;
@@ -17,6 +16,7 @@ use super::slash::{self, Effect};
 use super::transcript::Transcript;
 use crate::client::connect;
 use crate::error::Result;
+use crate::interrupts::fatal_signal;
 use crate::render::run::FRAME_MS;
 use crate::render::text::Line;
 use crate::render::{approval, problem, session, theme};
@@ -124,7 +124,7 @@ impl Repl<'_> {
         let width = self.editor.layout().width;
         let choice = approval::choice(self.transcript.question().unwrap_or(&Question::default()), &text);
         if let (Some(id), Some(decision)) = (begun_under, choice) {
-            decide(id, decision).await?;
+            connect().await?.answer(id, decision).await?;
         } else if let Some((name, argument)) = slash::parse(&text) {
             self.transcript.say(session::message(&text, width));
             match slash::execute(&mut self.conversation, name, argument, width).await? {
@@ -175,26 +175,4 @@ impl Repl<'_> {
         let question = self.transcript.question().map(|question| question.id.clone());
         self.editor.draw(frame, Situation { busy: self.transcript.run().is_some(), question });
     }
-}
-
-async fn decide(id: String, decision: Decision) -> Result<(), Problem> {
-    match connect().await?.decide(DecideRequest { id, decision: decision.into(), prefix: None }).await {
-        // Someone else answered first, and the log will say how.
-        Err(problem) if problem.code == Code::NotFound => Ok(()),
-        decided => decided,
-    }
-}
-
-/// Takes over the signals that would end the program with the terminal still raw, and gives a shell's code for them.
-fn fatal_signal() -> Result<impl Future<Output = ExitCode>, Problem> {
-    let mut signals = JoinSet::new();
-    for kind in [SignalKind::hangup(), SignalKind::interrupt(), SignalKind::quit(), SignalKind::terminate()] {
-        let mut arrivals =
-            signal(kind).map_err(|error| Problem::internal(format!("cannot listen for signals: {error}")))?;
-        signals.spawn(async move {
-            arrivals.recv().await;
-            ExitCode::from(128 + kind.as_raw_value() as u8)
-        });
-    }
-    Ok(async move { signals.join_next().await.and_then(Result::ok).unwrap_or(ExitCode::FAILURE) })
 }

@@ -3,11 +3,10 @@
 use yu_proto::Problem;
 use yu_proto::v1::{DiffRequest, Event, ListAgentTypesRequest, RunKind, UndoRequest};
 
-use super::conversation::{Choice, Conversation, recent};
+use super::conversation::Conversation;
 use crate::caller::caller;
 use crate::cli::nearest;
-use crate::client::Client;
-use crate::client::connect;
+use crate::client::{Choice, call, connect, recent_sessions};
 use crate::render::text::Line;
 use crate::render::{diff, session, table, theme, units};
 use crate::terminal::now_ms;
@@ -83,7 +82,7 @@ pub async fn execute(
         }
         ("/agent", name) => say(agent(chat, name).await?),
         ("/new", "") => go_to(chat, Choice::New).await?,
-        ("/sessions", "") => match recent(&chat.folder).await? {
+        ("/sessions", "") => match recent_sessions(&chat.folder).await? {
             sessions if sessions.is_empty() => say("No sessions yet in this project.".into()),
             sessions => Effect::Said(session::listing(&sessions, now_ms(), width)),
         },
@@ -125,9 +124,8 @@ async fn model(chat: &Conversation) -> Result<Option<String>, Problem> {
 /// Chooses the type, if one is named, and says where messages now go.
 async fn agent(chat: &mut Conversation, name: &str) -> Result<String, Problem> {
     let request = ListAgentTypesRequest { caller: Some(caller(&chat.folder)?) };
-    let list = |client: Client, request| async move { client.runs().list_agent_types(request).await };
-    let types: Vec<String> =
-        connect().await?.call(request, list).await?.types.into_iter().map(|it| it.name).collect();
+    let types = call!(connect().await?, runs.list_agent_types(request)).await?.types;
+    let types = Vec::from_iter(types.into_iter().map(|it| it.name));
     let choices = format!("The choices are {}, and {ROUTED}.", types.join(", "));
     match name {
         "" => {}
@@ -159,8 +157,8 @@ async fn cost(chat: &Conversation, width: usize) -> Result<Vec<Line>, Problem> {
 
 async fn undo(chat: &Conversation) -> Result<Effect, Problem> {
     let (run, _) = last_change(chat).await?;
-    let undo = |client: Client, request| async move { client.changes().undo(request).await };
-    let started = connect().await?.call(UndoRequest { run }, undo).await?.started.unwrap_or_default();
+    let started =
+        call!(connect().await?, changes.undo(UndoRequest { run })).await?.started.unwrap_or_default();
     chat.feed.expect(&started.run);
     Ok(Effect::Started(Box::new(started)))
 }
@@ -170,8 +168,8 @@ async fn last_change(chat: &Conversation) -> Result<(String, String), Problem> {
     let mut client = connect().await?;
     let runs = client.runs_of(&chat.session, RECENT_RUNS).await?;
     for run in runs.into_iter().rev().filter(|run| run.kind() == RunKind::Task) {
-        let diff = |client: Client, request| async move { client.changes().diff(request).await };
-        let mut pieces = client.call(DiffRequest { run: run.run.clone(), binary: false }, diff).await?;
+        let mut pieces =
+            call!(client, changes.diff(DiffRequest { run: run.run.clone(), binary: false })).await?;
         let mut patch = Vec::new();
         while let Some(piece) = pieces.message().await? {
             patch.extend(piece.patch);

@@ -16,8 +16,8 @@ pub struct Transcript {
     view: Option<RunView>,
     /// The runs that are known to have started and not to have ended, oldest first.
     active: Vec<String>,
-    /// Sub-agents may ask at the same time.
-    questions: Vec<Question>,
+    /// A run's agents ask one at a time.
+    question: Option<Question>,
     /// Words for the first active run that the model has yet to be given.
     unheard: Vec<String>,
     cancelling: bool,
@@ -29,9 +29,9 @@ impl Transcript {
         self.active.first().map(String::as_str)
     }
 
-    /// The question that a typed answer is for: the one that was shown last.
+    /// The question that a typed answer is for.
     pub fn question(&self) -> Option<&Question> {
-        self.questions.last()
+        self.question.as_ref()
     }
 
     pub fn started(&mut self, run: &str) {
@@ -77,7 +77,7 @@ impl Transcript {
                 self.started(&event.run);
             }
             Some(Kind::Resumed(_)) => {
-                self.questions.clear();
+                self.question = None;
                 self.started(&event.run);
             }
             Some(Kind::Steered(steered)) => {
@@ -85,19 +85,14 @@ impl Transcript {
                     self.unheard.remove(place);
                 }
             }
-            Some(Kind::Question(question)) => self.questions.push(question.clone()),
-            Some(Kind::Answer(answer)) => {
-                self.questions.retain(|question| question.id != answer.id);
-                let again =
-                    self.question().into_iter().flat_map(|open| approval::question(open, layout.width));
-                shown.extend(again.map(Piece::Progress));
-            }
+            Some(Kind::Question(question)) => self.question = Some(question.clone()),
+            Some(Kind::Answer(_)) => self.question = None,
             Some(Kind::Result(_)) => {
                 if self.run() == Some(&event.run) {
                     unheard = take(&mut self.unheard);
                 }
                 self.active.retain(|run| *run != event.run);
-                (self.view, self.questions, self.cancelling) = (None, Vec::new(), false);
+                (self.view, self.question, self.cancelling) = (None, None, false);
             }
             _ => {}
         }

@@ -10,16 +10,16 @@ use std::process::ExitCode;
 use clap::builder::NonEmptyStringValueParser;
 use yu_proto::v1::event::Kind;
 use yu_proto::v1::{Event, SubmitRequest};
-use yu_proto::{API_EXIT_CODE, Paths, Problem};
+use yu_proto::{API_EXIT_CODE, Problem};
 
 use crate::caller::caller;
-use crate::client::Client;
+use crate::client::connect;
 use crate::error::Result;
 use crate::follow::{Start, follow};
 use crate::interrupts::Interrupts;
 use crate::render::text::Line;
 use crate::terminal::{Console, Format};
-pub use options::Options;
+pub use options::{Options, Routing};
 
 #[derive(Debug, PartialEq, clap::Args)]
 pub struct Run {
@@ -50,7 +50,7 @@ pub struct Run {
 impl Run {
     /// The same run for a command that is named after an agent type.
     pub async fn execute_as(mut self, agent: &str, console: &Console) -> Result<ExitCode> {
-        if self.options.agent.replace(agent.into()).is_some_and(|other| other != agent) {
+        if self.options.routing.agent.replace(agent.into()).is_some_and(|other| other != agent) {
             return Err(Problem::invalid(format!("--agent contradicts `yuctl {agent}`"))
                 .hint("Use `yuctl run`.")
                 .into());
@@ -64,7 +64,7 @@ impl Run {
         let request = SubmitRequest {
             caller: Some(caller),
             // Some types have a task of their own, and the daemon knows which.
-            task: if self.options.agent.is_some() && self.task.is_absent() {
+            task: if self.options.routing.agent.is_some() && self.task.is_absent() {
                 String::new()
             } else {
                 self.task.read()?
@@ -77,11 +77,10 @@ impl Run {
             options: Some(self.options.into()),
             idempotency_key: String::new(),
         };
-        let paths = Paths::from_env()?;
         let mut interrupts = Interrupts::listen()?;
-        let mut client = interrupts.until(1, Client::connect_or_start(&paths)).await?;
+        let mut client = interrupts.until(1, connect()).await?;
         // The run may exist from here on, so the first Ctrl-C waits for the id with which to cancel it.
-        let started = interrupts.until(2, submit(&mut client, request)).await?;
+        let started = interrupts.until(2, client.submit(request)).await?;
         // A run's heading and summary would bury the two lines that a new user needs.
         if matches!(&started.kind, Some(Kind::Started(started)) if started.lacks_key)
             && (self.detach || console.format() == Format::Text)
@@ -107,10 +106,4 @@ pub fn leave_going(first: &Event, console: &Console) -> Result<ExitCode> {
     }
     console.remark(&format!("Follow it with `yuctl tail {}`.", first.run));
     Ok(ExitCode::SUCCESS)
-}
-
-pub async fn submit(client: &mut Client, request: SubmitRequest) -> Result<Event, Problem> {
-    let response =
-        client.call(request, |client, request| async move { client.runs().submit(request).await }).await?;
-    response.started.ok_or_else(|| Problem::internal("the daemon accepted the task but named no run"))
 }

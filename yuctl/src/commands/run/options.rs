@@ -6,18 +6,8 @@ use yu_proto::v1::{Asking, RunOptions};
 
 #[derive(Debug, Clone, PartialEq, clap::Args)]
 pub struct Options {
-    /// The agent type, instead of the one that the task is routed to; `yuctl agents` lists them
-    #[arg(long, value_name = "TYPE", value_parser = NonEmptyStringValueParser::new())]
-    pub agent: Option<String>,
-    /// The model to use
-    #[arg(long, value_parser = NonEmptyStringValueParser::new())]
-    model: Option<String>,
-    /// How hard the model thinks, such as low, high or max
-    #[arg(long, value_name = "EFFORT", value_parser = NonEmptyStringValueParser::new())]
-    reasoning_effort: Option<String>,
-    /// Turn the model's thinking off
-    #[arg(long, conflicts_with = "reasoning_effort")]
-    no_thinking: bool,
+    #[command(flatten)]
+    pub routing: Routing,
     /// Stop after this many steps
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     max_turns: Option<u32>,
@@ -53,6 +43,24 @@ pub struct Options {
     worktree: bool,
 }
 
+// The flags that decide who does a task. A doc comment would replace the description of each command.
+#[derive(Debug, Clone, PartialEq, clap::Args)]
+#[group(skip)]
+pub struct Routing {
+    /// The agent type, instead of the one that the task is routed to; `yuctl agents` lists them
+    #[arg(long, value_name = "TYPE", value_parser = NonEmptyStringValueParser::new())]
+    pub agent: Option<String>,
+    /// The model to use
+    #[arg(long, value_parser = NonEmptyStringValueParser::new())]
+    model: Option<String>,
+    /// How hard the model thinks, such as low, high or max
+    #[arg(long, value_name = "EFFORT", value_parser = NonEmptyStringValueParser::new())]
+    reasoning_effort: Option<String>,
+    /// Turn the model's thinking off
+    #[arg(long, conflicts_with = "reasoning_effort")]
+    no_thinking: bool,
+}
+
 fn dollars(text: &str) -> Result<f64, &'static str> {
     let usd = text.parse().ok().filter(|usd: &f64| usd.is_finite() && *usd > 0.0);
     usd.ok_or("expected an amount of US dollars above 0, such as 2.50")
@@ -61,13 +69,6 @@ fn dollars(text: &str) -> Result<f64, &'static str> {
 impl From<Options> for RunOptions {
     fn from(options: Options) -> Self {
         Self {
-            agent: options.agent,
-            model: options.model,
-            reasoning_effort: if options.no_thinking {
-                Some("none".into())
-            } else {
-                options.reasoning_effort
-            },
             max_turns: options.max_turns,
             time_limit_seconds: options.time_limit,
             budget_usd: options.budget,
@@ -82,6 +83,14 @@ impl From<Options> for RunOptions {
                 _ => Asking::Unspecified,
             }
             .into(),
+            ..options.routing.into()
         }
+    }
+}
+
+impl From<Routing> for RunOptions {
+    fn from(Routing { agent, model, reasoning_effort, no_thinking }: Routing) -> Self {
+        let reasoning_effort = if no_thinking { Some("none".into()) } else { reasoning_effort };
+        Self { agent, model, reasoning_effort, ..Self::default() }
     }
 }

@@ -6,13 +6,14 @@ use serde_json::value::RawValue;
 use yu_proto::Problem;
 use yu_proto::v1::ExportSessionRequest;
 
-use crate::client::Client;
+use crate::client::{call, connect};
 use crate::error::Result;
+use crate::render::markdown::fenced;
 use crate::terminal::{Console, Format};
 
 pub async fn execute(session: String, console: &Console) -> Result<()> {
-    let export = |client: Client, request| async move { client.sessions().export_session(request).await };
-    let mut messages = super::connect().await?.call(ExportSessionRequest { session }, export).await?;
+    let mut messages =
+        call!(connect().await?, sessions.export_session(ExportSessionRequest { session })).await?;
     while let Some(message) = messages.message().await.map_err(Problem::from)? {
         match console.format() {
             Format::Json => console.json(&parse::<&RawValue>(&message.json)?)?,
@@ -33,8 +34,8 @@ fn markdown(message: &Value) -> String {
     let parts: String = parts.map(|part| part["text"].as_str().unwrap_or("[picture]\n")).collect();
     let content = message["content"].as_str().unwrap_or(&parts);
     match text(&message["role"]) {
-        "user" => format!("## User\n\n{}", fenced(content)),
-        "tool" => format!("### Result\n\n{}", fenced(content)),
+        "user" => format!("## User\n\n{}", block(content)),
+        "tool" => format!("### Result\n\n{}", block(content)),
         "assistant" => {
             let calls = message["tool_calls"].as_array().into_iter().flatten();
             let calls: String = calls.map(|each| call(&each["function"])).collect();
@@ -55,18 +56,15 @@ fn call(function: &Value) -> String {
         Ok(Value::Object(arguments)) => arguments.iter().map(argument).collect(),
         _ => text(&function["arguments"]).to_owned(),
     };
-    format!("### Call\n\n{}", fenced(&format!("{}\n{arguments}", text(&function["name"]))))
+    format!("### Call\n\n{}", block(&format!("{}\n{arguments}", text(&function["name"]))))
 }
 
 fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
-/// In a fence that nothing in the text can close.
-fn fenced(text: &str) -> String {
-    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest.max(2) + 1);
-    format!("{fence}text\n{}\n{fence}\n\n", text.trim_end_matches('\n'))
+fn block(text: &str) -> String {
+    fenced("text", text) + "\n\n"
 }
 
 /// A reply is Markdown itself. A fence that it leaves open ends with the quotation.

@@ -7,6 +7,7 @@ use tonic::Code;
 use yu_proto::v1::ListSessionsRequest;
 
 use crate::caller;
+use crate::client::connect;
 use crate::error::Result;
 use crate::render::session;
 use crate::terminal::{Console, now_ms};
@@ -23,7 +24,7 @@ pub struct Scope {
 
 impl Scope {
     pub async fn list(self, search: String, console: &Console) -> Result<()> {
-        let mut client = super::connect().await?;
+        let mut client = connect().await?;
         let project = caller::project(Path::new(".")).ok().filter(|_| !self.all);
         let mut request =
             ListSessionsRequest { project, search, page_size: self.limit, ..Default::default() };

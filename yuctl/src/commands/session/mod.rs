@@ -7,12 +7,11 @@ mod show;
 use std::process::ExitCode;
 
 use clap::builder::NonEmptyStringValueParser;
-use yu_proto::Paths;
 use yu_proto::v1::{DeleteSessionRequest, ForkSessionRequest};
 
 use super::chat::Chat;
 use super::run::Run;
-use crate::client::Client;
+use crate::client::{call, connect};
 use crate::error::Result;
 use crate::render::text::Line;
 use crate::terminal::{Console, Keyboard};
@@ -93,21 +92,16 @@ impl Resume {
     }
 }
 
-async fn connect() -> Result<Client> {
-    Ok(Client::connect_or_start(&Paths::from_env()?).await?)
-}
-
 async fn fork(session: String, console: &Console) -> Result<()> {
-    let fork = |client: Client, request| async move { client.sessions().fork_session(request).await };
-    let copy = connect().await?.call(ForkSessionRequest { session }, fork).await?.session.unwrap_or_default();
+    let request = ForkSessionRequest { session };
+    let copy = call!(connect().await?, sessions.fork_session(request)).await?.session.unwrap_or_default();
     console.show(&copy, || vec![Line::plain(&copy.session)])?;
     console.remark(&format!("Go on with it with `yuctl session resume {}`.", copy.session));
     Ok(())
 }
 
 async fn delete(session: String, console: &Console) -> Result<()> {
-    let delete = |client: Client, request| async move { client.sessions().delete_session(request).await };
-    let gone =
-        connect().await?.call(DeleteSessionRequest { session }, delete).await?.session.unwrap_or_default();
+    let request = DeleteSessionRequest { session };
+    let gone = call!(connect().await?, sessions.delete_session(request)).await?.session.unwrap_or_default();
     console.show(&gone, || vec![Line::plain(&format!("Deleted session {}.", gone.session))])
 }

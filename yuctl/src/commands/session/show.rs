@@ -2,6 +2,7 @@
 
 use yu_proto::v1::WatchSessionRequest;
 
+use crate::client::connect;
 use crate::error::Result;
 use crate::follow::follow_session;
 use crate::interrupts::Interrupts;
@@ -19,7 +20,7 @@ pub struct Show {
 
 impl Show {
     pub async fn execute(self, console: &Console) -> Result<()> {
-        let mut client = super::connect().await?;
+        let mut client = connect().await?;
         let (live, (found, remarks)) = if self.follow {
             let request = WatchSessionRequest { session: self.session.id.clone(), ..Default::default() };
             let live = (client.clone().watch_session(request).await?, Interrupts::listen()?);

@@ -1,10 +1,9 @@
 //! The files of a direct shipment.
 
-use std::fs::File;
-use std::io::Read;
-
 use yu_proto::v1::ShippedFile;
 use yu_proto::{MAX_DIRECT_BYTES, Problem};
+
+use crate::commands::allowance::Allowance;
 
 #[derive(Debug, PartialEq, clap::Args)]
 pub struct Files {
@@ -20,21 +19,17 @@ pub struct Files {
 }
 
 impl Files {
-    /// Stops just past the limit: a file may be endless.
     pub fn read(self) -> Result<Vec<ShippedFile>, Problem> {
         if self.direct && self.written.is_empty() && self.deleted.is_empty() {
             return Err(Problem::invalid("--direct has no files").hint("Name them with --file or --delete."));
         }
-        let mut room = MAX_DIRECT_BYTES;
+        let mut room = Allowance(MAX_DIRECT_BYTES);
         let read = |given: &String| {
-            let ((path, source), mut content) = (given.split_once('=').unwrap_or((given, given)), Vec::new());
-            File::open(source)
-                .and_then(|file| file.take(room as u64 + 1).read_to_end(&mut content))
-                .map_err(|error| {
-                    Problem::invalid(format!("cannot read {source}: {error}"))
-                        .hint("Give --file as PATH=FILE.")
-                })?;
-            room = room.checked_sub(content.len()).ok_or_else(|| {
+            let (path, source) = given.split_once('=').unwrap_or((given, given));
+            let content = room.read(source).map_err(|error| {
+                Problem::invalid(format!("cannot read {source}: {error}")).hint("Give --file as PATH=FILE.")
+            })?;
+            let content = content.ok_or_else(|| {
                 Problem::invalid(format!(
                     "with {source}, the files are larger than {} MiB",
                     MAX_DIRECT_BYTES >> 20

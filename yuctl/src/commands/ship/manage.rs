@@ -3,11 +3,10 @@
 use std::process::ExitCode;
 
 use clap::builder::NonEmptyStringValueParser;
-use yu_proto::Paths;
 use yu_proto::v1::{AbandonRequest, AllowRequest, GetShipmentRequest, ListShipmentsRequest, RefreshRequest};
 
 use crate::caller;
-use crate::client::Client;
+use crate::client::{Client, all_pages, call, connect};
 use crate::error::Result;
 use crate::render::shipment;
 use crate::terminal::{Console, now_ms};
@@ -48,29 +47,24 @@ pub struct Target {
 
 impl Manage {
     pub async fn execute(self, console: &Console) -> Result<ExitCode> {
-        let mut client = Client::connect_or_start(&Paths::from_env()?).await?;
+        let mut client = connect().await?;
         let shipment = match self {
             Self::List { all } => return list(client, all, console).await,
             Self::Status(Target { run }) => {
-                let get = |client: Client, request| async move { client.ships().get_shipment(request).await };
-                client.call(GetShipmentRequest { run }, get).await?.shipment
+                call!(client, ships.get_shipment(GetShipmentRequest { run })).await?.shipment
             }
             Self::Allow { target: Target { run }, obstacles, unverified } => {
-                let allow = |client: Client, request| async move { client.ships().allow(request).await };
-                let allowed = client.call(AllowRequest { run, obstacles, unverified }, allow).await?.shipment;
+                let allowed =
+                    call!(client, ships.allow(AllowRequest { run, obstacles, unverified })).await?.shipment;
                 allowed
                     .inspect(|it| console.remark(&format!("Allowed. `yuctl resume {}` carries on.", it.run)))
             }
             Self::Refresh(Target { run }) => {
-                let refresh = |client: Client, request| async move { client.ships().refresh(request).await };
-                client
-                    .call(RefreshRequest { run, caller: Some(caller::without_directory()) }, refresh)
-                    .await?
-                    .shipment
+                let request = RefreshRequest { run, caller: Some(caller::without_directory()) };
+                call!(client, ships.refresh(request)).await?.shipment
             }
             Self::Abandon(Target { run }) => {
-                let abandon = |client: Client, request| async move { client.ships().abandon(request).await };
-                client.call(AbandonRequest { run }, abandon).await?.shipment
+                call!(client, ships.abandon(AbandonRequest { run })).await?.shipment
             }
         };
         let shipment = shipment.unwrap_or_default();
@@ -80,16 +74,8 @@ impl Manage {
 }
 
 async fn list(mut client: Client, all: bool, console: &Console) -> Result<ExitCode> {
-    let (mut shipments, mut request) = (Vec::new(), ListShipmentsRequest { all, ..Default::default() });
-    loop {
-        let list = |client: Client, request| async move { client.ships().list_shipments(request).await };
-        let page = client.call(request.clone(), list).await?;
-        shipments.extend(page.shipments);
-        request.page_token = page.next_page_token;
-        if request.page_token.is_empty() {
-            break;
-        }
-    }
+    let request = ListShipmentsRequest { all, ..Default::default() };
+    let shipments = all_pages!(client, ships.list_shipments(request).shipments).await?;
     match (shipments.is_empty(), all) {
         (true, true) => console.remark("No shipments yet."),
         (true, false) => {

@@ -9,12 +9,11 @@ use std::process::ExitCode;
 use clap::builder::NonEmptyStringValueParser;
 use clap::value_parser;
 use yu_proto::v1::{Caller, ShipRequest};
-use yu_proto::{Paths, Problem};
 
 use super::run::task::Task;
 use super::run::{Options, leave_going};
 use crate::caller::caller;
-use crate::client::Client;
+use crate::client::{call, connect, first_event};
 use crate::error::Result;
 use crate::follow::{Start, follow};
 use crate::interrupts::Interrupts;
@@ -85,12 +84,10 @@ impl Ship {
             allow_unverified: self.allow_unverified,
         };
         let mut interrupts = Interrupts::listen()?;
-        let mut client = interrupts.until(1, Client::connect_or_start(&Paths::from_env()?)).await?;
-        let ship = client.call(request, |client, request| async move { client.ships().ship(request).await });
+        let mut client = interrupts.until(1, connect()).await?;
+        let ship = call!(client, ships.ship(request));
         // The run may exist from here on, so the first Ctrl-C waits for the id with which to cancel it.
-        let started = interrupts.until(2, ship).await?.started;
-        let started =
-            started.ok_or_else(|| Problem::internal("the daemon accepted the task but named no run"))?;
+        let started = first_event(interrupts.until(2, ship).await?.started)?;
         if self.detach {
             return leave_going(&started, console);
         }

@@ -5,9 +5,9 @@ use yu_proto::v1::{
     GetBoardTaskRequest, ListBoardTasksRequest, UpdateBoardTaskRequest,
 };
 
-use super::{Name, connect};
+use super::Name;
 use crate::caller;
-use crate::client::Client;
+use crate::client::{Client, all_pages, call, connect};
 use crate::error::Result;
 use crate::render::standing;
 use crate::render::text::Line;
@@ -117,37 +117,23 @@ impl Board {
             Action::Create { subject, fields } => {
                 let request =
                     CreateBoardTaskRequest { team, edit: fields.edit(Some(subject.join(" "))), caller };
-                client
-                    .call_teams(request, |mut teams, it| async move { teams.create_board_task(it).await })
-                    .await?
-                    .task
+                call!(client, teams.create_board_task(request)).await?.task
             }
             Action::Get(Id { id }) => {
                 let request = GetBoardTaskRequest { team, id };
-                client
-                    .call_teams(request, |mut teams, it| async move { teams.get_board_task(it).await })
-                    .await?
-                    .task
+                call!(client, teams.get_board_task(request)).await?.task
             }
             Action::Update { task: Id { id }, subject, fields } => {
                 let request = UpdateBoardTaskRequest { team, id, edit: fields.edit(subject), caller };
-                client
-                    .call_teams(request, |mut teams, it| async move { teams.update_board_task(it).await })
-                    .await?
-                    .task
+                call!(client, teams.update_board_task(request)).await?.task
             }
             Action::Claim { task: Id { id }, member } => {
                 let request = ClaimBoardTaskRequest { team, id, member, caller };
-                client
-                    .call_teams(request, |mut teams, it| async move { teams.claim_board_task(it).await })
-                    .await?
-                    .task
+                call!(client, teams.claim_board_task(request)).await?.task
             }
             Action::Delete(Id { id }) => {
                 let request = DeleteBoardTaskRequest { team, id, caller };
-                let gone = client
-                    .call_teams(request, |mut teams, it| async move { teams.delete_board_task(it).await });
-                let task = gone.await?.task.unwrap_or_default();
+                let task = call!(client, teams.delete_board_task(request)).await?.task.unwrap_or_default();
                 return console.show(&task, || vec![Line::plain(&format!("Deleted task {}.", task.id))]);
             }
         };
@@ -157,17 +143,8 @@ impl Board {
 }
 
 async fn list(mut client: Client, team: String, console: &Console) -> Result<()> {
-    let (mut request, mut all) = (ListBoardTasksRequest { team, ..Default::default() }, Vec::new());
-    loop {
-        let page = client
-            .call_teams(request.clone(), |mut teams, it| async move { teams.list_board_tasks(it).await })
-            .await?;
-        all.extend(page.tasks);
-        request.page_token = page.next_page_token;
-        if request.page_token.is_empty() {
-            break;
-        }
-    }
+    let request = ListBoardTasksRequest { team, ..Default::default() };
+    let all = all_pages!(client, teams.list_board_tasks(request).tasks).await?;
     if all.is_empty() {
         console.remark("The board is empty.");
         return Ok(());

@@ -2,8 +2,9 @@
 
 use yu_proto::v1::{SendMailRequest, WatchMailRequest};
 
-use super::{Name, connect};
+use super::Name;
 use crate::caller;
+use crate::client::{call, connect};
 use crate::error::Result;
 use crate::render::standing;
 use crate::render::text::Line;
@@ -25,9 +26,7 @@ impl Send {
         let (team, caller) = (self.name.team, Some(caller::without_directory()));
         let request = SendMailRequest { team, to: self.member, text: self.text.join(" "), caller };
         let mut client = connect().await?;
-        let sent = client
-            .call_teams(request, |mut teams, request| async move { teams.send_mail(request).await })
-            .await?;
+        let sent = call!(client, teams.send_mail(request)).await?;
         let (mail, team) = (sent.mail.unwrap_or_default(), sent.team.unwrap_or_default());
         console.show(&mail, || vec![Line::plain(&format!("Sent to {}.", mail.to))])?;
         console.tell(&standing::obstacles(&team, console.width()));

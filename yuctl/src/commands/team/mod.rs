@@ -7,10 +7,8 @@ mod standing;
 use std::process::ExitCode;
 
 use clap::builder::NonEmptyStringValueParser;
-use yu_proto::Paths;
 
 use super::run::Run;
-use crate::client::Client;
 use crate::error::Result;
 use crate::terminal::Console;
 
@@ -58,8 +56,4 @@ impl Team {
         }
         Ok(ExitCode::SUCCESS)
     }
-}
-
-async fn connect() -> Result<Client> {
-    Ok(Client::connect_or_start(&Paths::from_env()?).await?)
 }

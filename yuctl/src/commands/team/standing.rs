@@ -7,8 +7,8 @@ use yu_proto::v1::{
     TeamMember, TeamState,
 };
 
-use super::connect;
 use crate::caller::caller;
+use crate::client::{all_pages, call, connect};
 use crate::commands::run::Options;
 use crate::error::Result;
 use crate::render::standing;
@@ -46,10 +46,7 @@ impl Create {
             caller: Some(caller(&self.workspace)?),
             options: Some(self.options.into()),
         };
-        let mut client = connect().await?;
-        let created =
-            client.call_teams(request, |mut teams, request| async move { teams.create_team(request).await });
-        let team = created.await?.team.unwrap_or_default();
+        let team = call!(connect().await?, teams.create_team(request)).await?.team.unwrap_or_default();
         show(&team, console)?;
         console.remark(&format!("Give it work with `yuctl team send {} MEMBER TEXT`.", team.name));
         Ok(())
@@ -57,17 +54,7 @@ impl Create {
 }
 
 pub async fn list(console: &Console) -> Result<()> {
-    let (mut client, mut request, mut all) = (connect().await?, ListTeamsRequest::default(), Vec::new());
-    loop {
-        let page = client
-            .call_teams(request.clone(), |mut teams, request| async move { teams.list_teams(request).await })
-            .await?;
-        all.extend(page.teams);
-        request.page_token = page.next_page_token;
-        if request.page_token.is_empty() {
-            break;
-        }
-    }
+    let all = all_pages!(connect().await?, teams.list_teams(ListTeamsRequest::default()).teams).await?;
     if all.is_empty() {
         console.remark("No teams. `yuctl team create NAME MEMBER:TYPE…` makes one.");
         return Ok(());
@@ -76,16 +63,13 @@ pub async fn list(console: &Console) -> Result<()> {
 }
 
 pub async fn status(team: String, console: &Console) -> Result<()> {
-    let (mut client, request) = (connect().await?, GetTeamRequest { team });
-    let found = client.call_teams(request, |mut teams, request| async move { teams.get_team(request).await });
-    show(&found.await?.team.unwrap_or_default(), console)
+    let found = call!(connect().await?, teams.get_team(GetTeamRequest { team })).await?;
+    show(&found.team.unwrap_or_default(), console)
 }
 
 pub async fn shut_down(team: String, console: &Console) -> Result<()> {
-    let (mut client, request) = (connect().await?, ShutDownTeamRequest { team });
-    let told =
-        client.call_teams(request, |mut teams, request| async move { teams.shut_down_team(request).await });
-    let team = told.await?.team.unwrap_or_default();
+    let request = ShutDownTeamRequest { team };
+    let team = call!(connect().await?, teams.shut_down_team(request)).await?.team.unwrap_or_default();
     show(&team, console)?;
     console.remark(&format!(
         "Its work stays in your files. `yuctl team delete {}` removes the team.",
@@ -95,10 +79,8 @@ pub async fn shut_down(team: String, console: &Console) -> Result<()> {
 }
 
 pub async fn delete(team: String, console: &Console) -> Result<()> {
-    let (mut client, request) = (connect().await?, DeleteTeamRequest { team });
-    let told =
-        client.call_teams(request, |mut teams, request| async move { teams.delete_team(request).await });
-    let team = told.await?.team.unwrap_or_default();
+    let request = DeleteTeamRequest { team };
+    let team = call!(connect().await?, teams.delete_team(request)).await?.team.unwrap_or_default();
     if team.state() == TeamState::Deleted {
         return console.show(&team, || vec![Line::plain(&format!("Deleted team {}.", team.name))]);
     }

@@ -5,12 +5,12 @@ use std::convert::Infallible;
 use std::time::{Duration, Instant};
 
 use tokio::sync::{Notify, mpsc};
-use yu_proto::v1::{CancelRequest, CatchUpRequest, ListApprovalsRequest, ListRunsRequest};
+use yu_proto::v1::{CancelRequest, CatchUpRequest, ListApprovalsRequest, ListPoolsRequest, ListRunsRequest};
 use yu_proto::{Paths, Problem};
 
-use crate::client::Client;
+use crate::client::{Client, stats_request};
 use crate::render::text::Line;
-use crate::render::top::{Board, Order, Snapshot};
+use crate::render::top::{Accounts, Board, Order, Snapshot};
 use crate::render::{approval, theme};
 
 const ENDED_RUNS: u32 = 20;
@@ -64,7 +64,7 @@ impl<'a> News<'a> {
             Some((time, counted)) if counted == tokens && time.elapsed() < REFRESH_OF_ACCOUNTS => {
                 self.board.borrow().snapshot().accounts.clone()
             }
-            _ => self.client.accounts().await.inspect(|_| self.counted = Some((Instant::now(), tokens)))?,
+            _ => self.accounts().await.inspect(|_| self.counted = Some((Instant::now(), tokens)))?,
         };
         self.board.borrow_mut().update(Snapshot { runs, approvals, accounts });
 
@@ -74,6 +74,16 @@ impl<'a> News<'a> {
             response.event.into_iter().for_each(|event| self.board.borrow_mut().event(event));
         }
         Ok(())
+    }
+
+    async fn accounts(&self) -> Result<Accounts, Problem> {
+        let stats = self.client.stats().get_stats(stats_request(1)).await?.into_inner();
+        let pools = self.client.sessions().list_pools(ListPoolsRequest::default()).await?.into_inner().pools;
+        Ok(Accounts {
+            pools,
+            today: stats.today.unwrap_or_default(),
+            this_month: stats.this_month.unwrap_or_default(),
+        })
     }
 
     async fn reconnect(&mut self, paths: &Paths) -> Result<(), Problem> {

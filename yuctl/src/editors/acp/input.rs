@@ -10,7 +10,7 @@ use url::Url;
 use yu_proto::Problem;
 use yu_proto::v1::{Image, SubmitRequest};
 
-use super::updates::fenced;
+use crate::render::markdown::fenced;
 
 /// A mention stays where it was typed. The contents that came with it, which may be unsaved, follow the words.
 pub fn task(blocks: Vec<ContentBlock>, folder: &Path) -> Result<SubmitRequest, Problem> {
@@ -26,7 +26,7 @@ pub fn task(blocks: Vec<ContentBlock>, folder: &Path) -> Result<SubmitRequest, P
             ContentBlock::Resource(embedded) => match embedded.resource {
                 EmbeddedResourceResource::TextResourceContents(contents) => {
                     let name = mention(&contents.uri, folder);
-                    attached += &format!("\n\n{name}, as the editor has it:\n{}", fenced(&contents.text));
+                    attached += &format!("\n\n{name}, as the editor has it:\n{}", fenced("", &contents.text));
                     name
                 }
                 EmbeddedResourceResource::BlobResourceContents(contents) => {

@@ -29,8 +29,7 @@ use yu_proto::{Problem, VERSION};
 
 use super::in_words;
 use crate::caller;
-use crate::client::connect;
-use crate::commands::{Choice, choose_session};
+use crate::client::{Choice, choose_session, connect};
 use session::{Order, Session};
 
 type Editor = agent_client_protocol::v1::ConnectionTo<agent_client_protocol::Client>;

@@ -7,6 +7,7 @@ use agent_client_protocol::v1::schema::{
 use yu_proto::v1::{Decision, Question};
 
 use super::Editor;
+use crate::render::approval;
 
 /// Anything but the choice of an option that allows is a denial. Dropping this withdraws the request.
 pub fn ask(
@@ -16,8 +17,7 @@ pub fn ask(
     question: &Question,
 ) -> impl Future<Output = Decision> + use<> {
     let wanted = question.permissions.join(", ");
-    let prefixes =
-        question.prefixes.iter().map(|prefix| format!("`{prefix} …`")).collect::<Vec<_>>().join(", ");
+    let prefixes = approval::prefixes(question);
     let mut choices = vec![
         (Decision::Once, PermissionOptionKind::AllowOnce, format!("Allow {wanted} once")),
         (Decision::Session, PermissionOptionKind::AllowAlways, format!("Allow {wanted} for this session")),

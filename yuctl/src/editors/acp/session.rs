@@ -17,7 +17,6 @@ use yu_proto::v1::{
 use super::updates::{self, Translator};
 use super::{Editor, error, input, permission};
 use crate::client::{SessionFeed, connect};
-use crate::commands::submit;
 use crate::editors::in_words;
 use crate::editors::questions::Questions;
 
@@ -136,7 +135,7 @@ impl Session {
             ..input::task(blocks, self.caller.directory.as_ref())?
         };
         let feed = self.watch().await?;
-        let run = submit(&mut connect().await?, request).await?.run;
+        let run = connect().await?.submit(request).await?.run;
         feed.expect(&run);
         Ok(run)
     }

@@ -15,6 +15,7 @@ use yu_proto::v1::{
 
 use super::diffs;
 use crate::editors::verdict;
+use crate::render::markdown::fenced;
 use crate::render::run::{phases, steps};
 use crate::render::text::{Line, UNBOUNDED, unstyled};
 
@@ -80,8 +81,11 @@ impl Translator {
             Some(Kind::ModuleMoved(moved)) => aside_of(&phases::module_moved(moved, UNBOUNDED)),
             Some(Kind::ToolCall(call)) => Some(self.begin(event, call)),
             Some(Kind::ToolResult(result)) => {
-                let text =
-                    if result.excerpt.is_empty() { result.summary.clone() } else { fenced(&result.excerpt) };
+                let text = if result.excerpt.is_empty() {
+                    result.summary.clone()
+                } else {
+                    fenced("", &result.excerpt)
+                };
                 self.end(event, &result.id, status(result.ok), text)
             }
             Some(Kind::CheckStarted(check)) => Some(self.begin(event, &as_call(&check.command))),
@@ -98,7 +102,7 @@ impl Translator {
     pub fn call_in_question(&self, event: &Event, question: &Question) -> ToolCallUpdate {
         let asking = self.open.iter().rfind(|((agent, _), _)| *agent == event.agent);
         let changes = question.changes.iter().flat_map(|change| diffs::of(change, &self.root));
-        let content: Vec<_> = [fenced(&question.command).into()].into_iter().chain(changes).collect();
+        let content: Vec<_> = [fenced("", &question.command).into()].into_iter().chain(changes).collect();
         let fields = ToolCallUpdateFields::new().title(question.command.clone()).content(content);
         ToolCallUpdate::new(asking.map_or_else(|| id_of(event), |(_, id)| id.clone()), fields)
     }
@@ -151,7 +155,7 @@ impl Translator {
     fn check(&mut self, event: &Event, check: &v1::Check) -> Vec<SessionUpdate> {
         let was_started = self.open.contains_key(&(event.agent.clone(), CHECK.into()));
         let begun = (!was_started).then(|| self.begin(event, &as_call(&check.command)));
-        let text = fenced(format!("{}\n{}", steps::verdict(check), check.excerpt).trim_end());
+        let text = fenced("", format!("{}\n{}", steps::verdict(check), check.excerpt).trim_end());
         begun
             .into_iter()
             .chain(self.end(event, CHECK, status(check.status() == CheckStatus::Passed), text))
@@ -184,7 +188,7 @@ impl Translator {
         let is_plain =
             matches!(result.outcome(), Outcome::Answered | Outcome::Cancelled) && result.files.is_empty();
         if !is_plain || !result.notes.is_empty() {
-            updates.push(from_agent(&format!("\n\n{}\n", fenced(&verdict(result)))));
+            updates.push(from_agent(&format!("\n\n{}\n", fenced("", &verdict(result)))));
         }
         updates
     }
@@ -216,13 +220,6 @@ pub fn aside(text: &str) -> SessionUpdate {
 /// What a terminal would show, if anything.
 fn aside_of(lines: &[Line]) -> Option<SessionUpdate> {
     (!lines.is_empty()).then(|| aside(unstyled(lines).trim_end()))
-}
-
-/// A Markdown block that its text cannot close.
-pub fn fenced(text: &str) -> String {
-    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or_default();
-    let fence = "`".repeat(longest.max(2) + 1);
-    format!("{fence}\n{}\n{fence}", text.trim_end_matches('\n'))
 }
 
 fn chunk(text: &str) -> ContentChunk {

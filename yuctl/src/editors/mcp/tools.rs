@@ -18,8 +18,7 @@ use yu_proto::v1::{
 use super::Context;
 use super::attend::{attend, can_be_asked};
 use crate::caller::{caller, project};
-use crate::client::{Client, connect};
-use crate::commands::submit;
+use crate::client::{Client, call, connect};
 use crate::editors::verdict;
 
 type Answer = Result<CallToolResult, Problem>;
@@ -152,7 +151,7 @@ async fn run(arguments: Run, options: &RunOptions, context: &Context) -> Answer 
         ..Default::default()
     };
     let mut client = connect().await?;
-    let run = submit(&mut client, request).await?.run;
+    let run = client.submit(request).await?.run;
     if detach {
         return Ok(CallToolResult::structured(json!({ "run": run })));
     }
@@ -162,8 +161,7 @@ async fn run(arguments: Run, options: &RunOptions, context: &Context) -> Answer 
 async fn search(Search { query, limit, workspace }: Search) -> Answer {
     let project = Some(project(folder(&workspace))?);
     let request = SearchKnowledgeRequest { project, query, limit: limit.unwrap_or_default() };
-    let search = |client: Client, request| async move { client.knowledge().search_knowledge(request).await };
-    Ok(CallToolResult::structured(json!(connect().await?.call(request, search).await?)))
+    Ok(CallToolResult::structured(json!(call!(connect().await?, knowledge.search_knowledge(request)).await?)))
 }
 
 async fn status(Status { run: wanted }: Status) -> Answer {
@@ -173,8 +171,8 @@ async fn status(Status { run: wanted }: Status) -> Answer {
     if let Some(run) = wanted.filter(|_| runs.is_empty()) {
         return result_of_ended(client, run).await;
     }
-    let list = |client: Client, request| async move { client.approvals().list_approvals(request).await };
-    let mut approvals = client.call(ListApprovalsRequest::default(), list).await?.approvals;
+    let mut approvals =
+        call!(client, approvals.list_approvals(ListApprovalsRequest::default())).await?.approvals;
     approvals.retain(|approval| runs.iter().any(|run| run.run == approval.run));
     Ok(CallToolResult::structured(json!({ "runs": runs, "approvals": approvals })))
 }

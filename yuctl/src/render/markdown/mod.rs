@@ -40,6 +40,13 @@ pub fn render(source: &str, width: usize) -> Vec<Line> {
     writer.lines
 }
 
+/// A code block that nothing in the text can close.
+pub fn fenced(language: &str, text: &str) -> String {
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("{fence}{language}\n{}\n{fence}", text.trim_end_matches('\n'))
+}
+
 fn parser(source: &str) -> Parser<'_> {
     Parser::new_ext(
         source,

@@ -64,7 +64,7 @@ fn remark(text: String, width: usize) -> Vec<Line> {
 pub fn tool_result(subject: &str, result: &ToolResult, width: usize) -> Vec<Line> {
     let (mark, style) = if result.ok { ("•", theme::GOOD) } else { ("✗", theme::BAD) };
     let note = timed(&result.summary, result.elapsed_ms);
-    let mut lines = vec![item(label(mark, style, &result.tool), subject, &note, width)];
+    let mut lines = vec![item(label(mark, style, &result.tool, subject), &note, width)];
     if !result.ok {
         lines.extend(excerpt(&result.excerpt, width));
     }
@@ -73,7 +73,7 @@ pub fn tool_result(subject: &str, result: &ToolResult, width: usize) -> Vec<Line
 
 /// A call that was still running when the run ended.
 pub fn unfinished(call: &ToolCall, width: usize) -> Line {
-    item(label("■", theme::WARN, &call.tool), &call.subject, "not finished", width)
+    item(label("■", theme::WARN, &call.tool, &call.subject), "not finished", width)
 }
 
 pub fn file_change(change: &FileChange, width: usize) -> Vec<Line> {
@@ -113,14 +113,13 @@ pub fn notice(notice: &Notice, width: usize) -> Vec<Line> {
 
 pub fn held(held: &Held, now_ms: i64, width: usize) -> Vec<Line> {
     let wait = units::duration(units::between(now_ms, held.until_ms));
-    let text = format!("Held for the off-peak hours: starts {}, in {wait}.", held.until);
-    notice(&Notice { level: NoticeKind::Info.into(), text }, width)
+    remark(format!("Held for the off-peak hours: starts {}, in {wait}.", held.until), width)
 }
 
 pub fn check(check: &Check, width: usize) -> Vec<Line> {
     let look = check_look(check);
     let note = timed(&verdict(check), check.elapsed_ms);
-    let mut lines = vec![item(label(look.mark, look.style, "check"), &check.command, &note, width)];
+    let mut lines = vec![item(label(look.mark, look.style, "check", &check.command), &note, width)];
     if check.status() != CheckStatus::Passed {
         lines.extend(excerpt(&check.excerpt, width));
     }
@@ -147,15 +146,18 @@ pub fn check_look(check: &Check) -> Look {
     Look { mark, word, style }
 }
 
-fn label(mark: &str, style: Style, name: &str) -> Line {
-    Line::styled(mark, style).with(" ", theme::PLAIN).with(name, theme::BOLD)
+/// What happened, and to what.
+pub fn label(mark: &str, style: Style, name: &str, subject: &str) -> Line {
+    let label = Line::styled(mark, style).with(" ", theme::PLAIN).with(name, theme::BOLD);
+    if subject.is_empty() {
+        label
+    } else {
+        label.with(" ", theme::PLAIN).then(&Line::headline(subject, theme::PLAIN))
+    }
 }
 
 /// One line. A long subject is cut before the note is, down to half of the width.
-fn item(mut head: Line, subject: &str, note: &str, width: usize) -> Line {
-    if !subject.is_empty() {
-        head = head.with(" ", theme::PLAIN).then(&Line::headline(subject, theme::PLAIN));
-    }
+fn item(head: Line, note: &str, width: usize) -> Line {
     if note.is_empty() {
         return head.clip(width);
     }

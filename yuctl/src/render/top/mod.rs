@@ -4,6 +4,7 @@ mod activity;
 mod keys;
 mod opened;
 mod overview;
+mod record;
 #[cfg(test)]
 mod tests;
 
@@ -11,18 +12,13 @@ use std::collections::HashMap;
 
 use yu_proto::v1::{Approval, Event, Pool, Question, Run, RunState, Spending};
 
+use super::run::Agent;
 use super::text::{Line, UNBOUNDED};
-use super::{approval, theme};
+use super::{Size, approval, theme};
 use activity::Activity;
 use opened::Opened;
 
 pub use keys::{Key, Order};
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Size {
-    pub columns: usize,
-    pub rows: usize,
-}
 
 #[derive(Default, serde::Serialize)]
 pub struct Snapshot {
@@ -147,6 +143,10 @@ impl Board {
         };
         let lines = [title].into_iter().chain(body).chain([self.hints(size)]);
         lines.take(screen.rows).map(|line| line.clip(screen.columns)).collect()
+    }
+
+    fn agents_of(&self, run: &Run) -> impl Iterator<Item = &Agent> {
+        self.activities.get(&run.run).into_iter().flat_map(|activity| &activity.roster.agents)
     }
 
     fn position(&self) -> Option<usize> {

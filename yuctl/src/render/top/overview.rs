@@ -14,7 +14,6 @@ const MARGIN: usize = 2;
 const TABLE_CHROME: usize = 2;
 /// Approvals and pools may each take one row in this many. Runs get the rest.
 const SIDE_SHARE: usize = 6;
-const POOL_ID_CHARS: usize = 10;
 /// What a run is doing may take one column in this many, so that its task has room.
 const DOING_SHARE: usize = 5;
 const PROJECT_WIDTH: usize = 16;
@@ -55,14 +54,7 @@ pub fn body(board: &Board, selected: Option<&str>, now_ms: i64, size: Size) -> V
     let mut workers = Vec::new();
     for run in runs {
         workers.push(Worker::Run(run));
-        workers.extend(
-            board
-                .activities
-                .get(&run.run)
-                .into_iter()
-                .flat_map(|activity| &activity.roster.agents)
-                .map(Worker::Agent),
-        );
+        workers.extend(board.agents_of(run).map(Worker::Agent));
     }
     let selected =
         workers.iter().position(|worker| matches!(worker, Worker::Run(run) if selected == Some(&run.run)));
@@ -122,7 +114,7 @@ fn run(board: &Board, run: &Run, now_ms: i64, width: usize) -> Vec<Line> {
     let cells = [
         Line::plain(&run.run),
         theme::state(run),
-        Line::plain(&units::age(units::between(run.started_ms, now_ms))),
+        Line::plain(&units::age(run.started_ms, now_ms)),
         Line::plain(&run.steps.to_string()),
         Line::plain(&units::dollars(run.usage.unwrap_or_default().usd)),
         project(&run.workspace),
@@ -136,7 +128,7 @@ fn agent(agent: &Agent, now_ms: i64, width: usize) -> Vec<Line> {
     let cells = [
         Line::styled(&format!("└ {}", agent.path), theme::DIM),
         Line::styled(agent.occupation(), theme::DIM).clip(PROJECT_WIDTH),
-        Line::plain(&units::age(units::between(agent.started_ms, now_ms))),
+        Line::plain(&units::age(agent.started_ms, now_ms)),
         Line::plain(&agent.steps.to_string()),
         Line::plain(&units::dollars(agent.usd)),
         Line::default(),
@@ -155,15 +147,15 @@ fn fitting<T>(cells: [T; RUN_HEADER.len()], width: usize) -> Vec<T> {
 
 fn pool(pool: &Pool, now_ms: i64) -> Vec<Line> {
     vec![
-        Line::plain(&pool.pool.chars().take(POOL_ID_CHARS).collect::<String>()),
+        Line::plain(&units::short_id(&pool.pool)),
         project(&pool.workspace),
         Line::plain(&units::tokens(pool.tokens)),
-        Line::plain(&units::age(units::between(pool.created_ms, now_ms))),
+        Line::plain(&units::age(pool.created_ms, now_ms)),
         Line::plain(&pool.sessions.to_string()),
         Line::plain(&units::hit_rate(pool.hit, pool.miss)),
     ]
 }
 
 fn project(workspace: &str) -> Line {
-    Line::plain(workspace.rsplit('/').next().unwrap_or_default()).clip(PROJECT_WIDTH)
+    table::project(workspace).clip(PROJECT_WIDTH)
 }

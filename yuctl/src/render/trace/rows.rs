@@ -1,11 +1,11 @@
 //! What the listing and the page both say of each event.
 
-use anstyle::Style;
 use yu_proto::v1::event::Kind;
 use yu_proto::v1::{CheckStatus, FileChange, NoticeKind, Reply, RunState, ToolCall, ToolResult, Usage};
 
 use super::timeline::{Context, Entry, Timeline};
-use crate::render::run::{phases, steps, summary};
+use crate::render::run::steps::{self, label};
+use crate::render::run::{phases, summary};
 use crate::render::text::{self, Line, UNBOUNDED};
 use crate::render::{approval, diff, theme, units};
 
@@ -231,15 +231,6 @@ impl<'a> Row<'a> {
             last.map(|line| Line::styled(line, theme::DIM).clip(super::MAX_WIDTH)).collect();
         brief.reverse();
         Self { brief, folded: false, ..self }
-    }
-}
-
-fn label(mark: &str, style: Style, name: &str, subject: &str) -> Line {
-    let label = Line::styled(mark, style).with(" ", theme::PLAIN).with(name, theme::BOLD);
-    if subject.is_empty() {
-        label
-    } else {
-        label.with(" ", theme::PLAIN).then(&Line::headline(subject, theme::PLAIN))
     }
 }
 

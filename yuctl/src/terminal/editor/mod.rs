@@ -17,7 +17,7 @@ use rustix::termios::{self, InputModes, LocalModes, OptionalActions, Termios};
 use tokio::sync::mpsc;
 use yu_proto::Problem;
 
-use super::{Console, Format, Keyboard};
+use super::{Console, Format, Keyboard, is_dumb};
 use crate::render::text::Line;
 use crate::render::{Frame, Layout, Piece, Surface};
 use board::Board;
@@ -61,8 +61,7 @@ pub struct Editor<'a> {
 
 impl<'a> Editor<'a> {
     pub fn is_possible(format: Format) -> bool {
-        let moves_cursor = std::env::var_os("TERM").is_none_or(|name| name != "dumb");
-        format == Format::Text && Keyboard::is_present() && io::stdout().is_terminal() && moves_cursor
+        format == Format::Text && Keyboard::is_present() && io::stdout().is_terminal() && !is_dumb()
     }
 
     pub fn open(

@@ -1,41 +1,21 @@
-//! The calls on standing teams.
+//! A team's mail, across broken connections and daemon restarts.
 
-use tonic::transport::Channel;
-use tonic::{Response, Status};
-use yu_proto::v1::team_service_client::TeamServiceClient;
 use yu_proto::v1::{Mail, WatchMailRequest};
-use yu_proto::{MAX_MESSAGE_BYTES, Problem};
 
 use super::feed::{BACKOFF, MAX_BREAKS};
-use super::{Client, is_broken};
+use super::{Client, call, is_broken};
 use crate::error::Result;
 
-type Teams = TeamServiceClient<Channel>;
-
 impl Client {
-    /// Like `call`, for a method of the team service.
-    pub async fn call_teams<Q: Clone, A, F>(
-        &mut self,
-        request: Q,
-        method: impl Fn(Teams, Q) -> F,
-    ) -> Result<A, Problem>
-    where
-        F: Future<Output = Result<Response<A>, Status>>,
-    {
-        let teams = |client: Self| Teams::new(client.channel).max_decoding_message_size(MAX_MESSAGE_BYTES);
-        self.call(request, |client, request| method(teams(client), request)).await
-    }
-
     /// Shows each mail once, also across a crash of the daemon.
     pub async fn watch_mail(
         mut self,
         mut request: WatchMailRequest,
         show: impl Fn(&Mail) -> Result<()>,
     ) -> Result<()> {
-        let watch = |mut teams: Teams, request| async move { teams.watch_mail(request).await };
         let mut breaks = 0;
         loop {
-            let mut stream = self.call_teams(request.clone(), watch).await?;
+            let mut stream = call!(self, teams.watch_mail(request.clone())).await?;
             let status = loop {
                 match stream.message().await {
                     Ok(None) => return Ok(()),

@@ -3,14 +3,12 @@
 use std::io::{self, IsTerminal, Write};
 
 use rustix::process::{Signal, getpid, kill_process};
-use rustix::stdio::{stdin, stdout};
+use rustix::stdio::stdin;
 use rustix::termios::{OptionalActions, Termios, tcgetattr, tcsetattr};
 
-use super::input::{self, Input};
-use crate::render::Surface;
-use crate::render::text::{self, Line};
-use crate::render::top::Size;
-use crate::terminal::{Console, Keys, Screen};
+use super::{Console, Keys, Stream, is_dumb};
+use crate::render::Size;
+use crate::render::text::Line;
 
 /// The alternate screen, with no cursor and no wrapping.
 const TAKE: &str = "\x1b[?1049h\x1b[?25l\x1b[?7l";
@@ -19,7 +17,7 @@ const GIVE_BACK: &str = "\x1b[?7h\x1b[?25h\x1b[?1049l";
 pub struct Window {
     keys: Keys,
     normal: Termios,
-    paint: fn(&[Line]) -> String,
+    out: Stream,
     size: Size,
     /// Only rows that differ from these are written.
     shown: Vec<Line>,
@@ -27,14 +25,11 @@ pub struct Window {
 
 impl Window {
     pub fn is_possible() -> bool {
-        let is_dumb = std::env::var_os("TERM").is_some_and(|name| name == "dumb");
-        io::stdin().is_terminal() && io::stdout().is_terminal() && !is_dumb
+        io::stdin().is_terminal() && io::stdout().is_terminal() && !is_dumb()
     }
 
     pub fn open(console: &Console) -> io::Result<Self> {
         let keys = Keys::open()?;
-        let paint =
-            if Screen::new(console).layout().answer == Surface::Rich { text::styled } else { text::unstyled };
         let normal = tcgetattr(stdin())?;
         // Before the message of a panic is written, or it would vanish with the alternate screen.
         let (report, modes) = (std::panic::take_hook(), normal.clone());
@@ -42,7 +37,7 @@ impl Window {
             give_back(&modes);
             report(panic);
         }));
-        let window = Self { keys, normal, paint, size: Size::default(), shown: Vec::new() };
+        let window = Self { keys, normal, out: console.out, size: Size::default(), shown: Vec::new() };
         window.take()?;
         Ok(window)
     }
@@ -53,11 +48,11 @@ impl Window {
     }
 
     pub fn draw(&mut self, frame: impl FnOnce(Size) -> Vec<Line>) -> io::Result<()> {
-        self.size = crate::terminal::window_size(stdout());
+        self.size = self.out.size();
         let lines = frame(self.size);
         let changed = lines.iter().enumerate().filter(|(row, line)| self.shown.get(*row) != Some(line));
         let rewrite = |(row, line): (usize, &Line)| {
-            format!("\x1b[{};1H\x1b[K{}", row + 1, (self.paint)(std::slice::from_ref(line)).trim_end())
+            format!("\x1b[{};1H\x1b[K{}", row + 1, self.out.paint(std::slice::from_ref(line)).trim_end())
         };
         write(&changed.map(rewrite).collect::<String>())?;
         self.shown = lines;
@@ -78,8 +73,8 @@ impl Window {
     }
 
     /// Safe to cancel.
-    pub async fn read(&self) -> io::Result<Vec<Input>> {
-        Ok(input::parse(self.keys.read(&mut [0; 4096]).await?))
+    pub async fn read(&self) -> io::Result<Vec<u8>> {
+        Ok(self.keys.read(&mut [0; 4096]).await?.into())
     }
 
     fn take(&self) -> io::Result<()> {

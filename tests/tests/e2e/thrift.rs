@@ -59,6 +59,12 @@ fn what_tasks_keep_reading_reaches_the_next_as_a_cache_hit() {
     assert!(requests[0].miss + requests[1].miss < source("a").len() / 8, "{}", requests[0].miss);
     assert_holds(requests[1].last(), &["[lines 1-200 are as last shown]"]);
     assert_holds(&scene.read("a.rs"), &["let seventh "]);
+
+    let pools = scene.yuctl(&["pools", "--json"]).finish().exits(0).lines();
+    let spent = scene.yuctl(&["stats", "--json"]).finish().last();
+    let [pool] = &pools[..] else { panic!("the revisions of one pool are listed apart: {pools:?}") };
+    assert_eq!([&pool["sessions"], &pool["hit"]], [&json!(4), &spent["hit"]]);
+    assert!(pool["tokens"].as_u64().unwrap() > source("a").len() as u64 / 4, "{pool}");
 }
 
 #[test]

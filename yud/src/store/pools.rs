@@ -53,11 +53,14 @@ impl Tables<'_> {
         self.first(sql, (id, BYTES_PER_TOKEN.cast_signed()), |row| Ok((row.get("id")?, last_request(row)?)))
     }
 
+    /// One for each project: the revision that was used last, with the sums of them all.
     pub fn pools(&self, after: Option<LastUse>, limit: u32) -> Result<Vec<Pool>> {
-        let sql = "SELECT id, workspace, created_ms, used_ms, hit, miss,
-                          (octet_length(tools) + octet_length(messages)) / ?1 AS tokens,
-                          (SELECT count(*) FROM sessions WHERE pool = pools.id) AS sessions
-                   FROM pools WHERE ?2 IS NULL OR (used_ms, id) < (?2, ?3) ORDER BY used_ms DESC, id DESC LIMIT ?4";
+        let sql = "SELECT id, workspace, used_ms, sums.*, (octet_length(tools) + octet_length(messages)) / ?1 AS tokens
+                   FROM (SELECT workspace AS project, min(created_ms) AS created_ms, sum(hit) AS hit, sum(miss) AS miss,
+                                sum((SELECT count(*) FROM sessions WHERE pool = pools.id)) AS sessions
+                         FROM pools GROUP BY workspace) AS sums
+                   JOIN pools ON id = (SELECT id FROM pools WHERE workspace = project ORDER BY used_ms DESC, id DESC)
+                   WHERE ?2 IS NULL OR (used_ms, id) < (?2, ?3) ORDER BY used_ms DESC, id DESC LIMIT ?4";
         let (used_ms, id) = after.unzip();
         self.all(sql, (BYTES_PER_TOKEN.cast_signed(), used_ms, id, limit), |row| {
             let (hit, miss) = (count(row, "hit")?, count(row, "miss")?);

@@ -67,7 +67,7 @@ impl Credential {
 fn parse(input: &[u8]) -> Result<&str, &'static str> {
     let key = input.strip_prefix("\u{feff}".as_bytes()).unwrap_or(input).trim_ascii();
     match str::from_utf8(key) {
-        _ if input.len() > MAX_KEY_BYTES => Err("is too long"),
+        _ if input.len() > MAX_KEY_BYTES => Err("is longer than 4,096 bytes"),
         Ok("") => Err("is empty"),
         Ok(key) if key.contains(char::is_whitespace) => Err("has whitespace inside"),
         Ok(key) if key.bytes().all(|byte| byte.is_ascii_graphic()) => Ok(key),

@@ -145,7 +145,7 @@ fn a_bad_key_is_neither_saved_nor_shown() {
         (&b" \n"[..], "is empty"),
         (b"sk-one sk-two\n", "has whitespace inside"),
         (b"sk-\x1b[A", "has characters other than printable ASCII"),
-        (&[b'k'; 5000], "is too long"),
+        (&[b'k'; 4097], "is longer than 4,096 bytes"),
     ] {
         let ended = home.yuctl(&["login"], input);
         let first_line = format!("error: the key {fault}, so nothing was saved");

@@ -1,6 +1,6 @@
 //! A small MCP server on standard streams, for the end-to-end tests.
 //!
-//! It adds a line to the file `$STARTS` when it starts, and lists its tools one a page.
+//! It adds a line to the file `$STARTS` when it starts, and lists its tools one a page, for ever if `$ENDLESS` is set.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -40,14 +40,15 @@ fn answer(method: &str, params: &Value) -> io::Result<Option<Value>> {
         }),
         "tools/list" => {
             let page: usize = params["cursor"].as_str().and_then(|cursor| cursor.parse().ok()).unwrap_or(0);
-            let (name, read_only) = TOOLS[page];
+            let (name, read_only) = TOOLS[page % TOOLS.len()];
+            let has_more = page + 1 < TOOLS.len() || std::env::var_os("ENDLESS").is_some();
             let tool = json!({
                 "name": name,
                 "description": format!("Does {name}."),
                 "inputSchema": {"type": "object"},
                 "annotations": {"readOnlyHint": read_only},
             });
-            json!({"tools": [tool], "nextCursor": (page + 1 < TOOLS.len()).then(|| (page + 1).to_string())})
+            json!({"tools": [tool], "nextCursor": has_more.then(|| (page + 1).to_string())})
         }
         "tools/call" if argument("text") == "picture" => json!({"content": [
             text("The page.".into()),
@@ -73,7 +74,7 @@ fn call(tool: &str, text: &str) -> io::Result<String> {
         "variable" => {
             std::env::var(text).map_or_else(|_| "unset".into(), |value| format!("{value} ({})", value.len()))
         }
-        "flood" => "flood ".repeat(500_000),
+        "flood" => "flood ".repeat(text.parse().unwrap_or(500_000)),
         "crash" => {
             eprintln!("cannot log in with {}", std::env::var("API_TOKEN").unwrap_or_default());
             std::process::exit(3)

@@ -51,6 +51,11 @@ impl Turn {
         Self { calls: vec![(tool.into(), arguments)], ..Self::default() }.thinking("I need a tool for this.")
     }
 
+    /// Calls a capability through the tool `use`.
+    pub fn using(name: &str, arguments: Value) -> Self {
+        Self::call("use", json!({ "name": name, "arguments": arguments }))
+    }
+
     pub fn bash(command: &str) -> Self {
         Self::call("bash", json!({ "command": command }))
     }

@@ -142,13 +142,14 @@ impl Scene {
 
 impl Drop for Scene {
     fn drop(&mut self) {
-        let stopped = self.yuctl(&["daemon", "stop"]).finish();
+        // Without a daemon's folder the programs may have failed to build, and a second panic would abort all tests.
+        let stopped = self.paths().state.exists().then(|| self.yuctl(&["daemon", "stop"]).finish());
         let refusals = self.fake.take_refusals();
         if std::thread::panicking() {
             let log = fs::read_to_string(self.paths().log()).unwrap_or_default();
             eprintln!("--- refused by the fake\n{refusals:#?}\n--- the daemon's log\n{log}");
         } else {
-            stopped.exits(0);
+            stopped.iter().for_each(|stopped| _ = stopped.exits(0));
             assert!(refusals.is_empty(), "the fake refused requests: {refusals:#?}");
         }
     }

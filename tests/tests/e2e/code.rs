@@ -117,7 +117,7 @@ fn a_doubtful_refactoring_changes_nothing() {
 #[test]
 fn the_model_reads_structure_and_refactors_within_its_rights() {
     let scene = scene();
-    let call = |name, arguments| Turn::call("use", json!({ "name": name, "arguments": arguments }));
+    let call = Turn::using;
     let rename = || {
         call(
             "refactor",

@@ -1,6 +1,6 @@
 //! `bash`, background jobs, and the sandbox that they run in.
 
-use serde_json::{Value, json};
+use serde_json::json;
 use yu_tests::fake::Turn;
 use yu_tests::scene::{KEY, Launch, Scene, Tether};
 
@@ -8,10 +8,6 @@ use crate::{PLAIN, assert_holds, play, play_with};
 
 fn background(command: &str) -> Turn {
     Turn::call("bash", json!({ "command": command, "run_in_background": true }))
-}
-
-fn using(name: &str, arguments: Value) -> Turn {
-    Turn::call("use", json!({ "name": name, "arguments": arguments }))
 }
 
 #[test]
@@ -25,7 +21,8 @@ fn a_command_has_no_input_and_reports_its_output_and_exit_code() {
 fn long_output_keeps_its_start_end_and_failures_and_the_rest_can_be_read() {
     let scene = Scene::folder(PLAIN);
     let flood = Turn::bash("echo first; seq 50000; echo test_middle FAILED; seq 50001 99999; echo last");
-    let (_, requests) = play(&scene, [flood, using("job_output", json!({ "job": 1, "pattern": "^31415" }))]);
+    let (_, requests) =
+        play(&scene, [flood, Turn::using("job_output", json!({ "job": 1, "pattern": "^31415" }))]);
     let digest = requests[1].last();
     assert_holds(digest, &["first\n", "test_middle FAILED", "last\n", "job_output"]);
     assert!(digest.len() < 64_000 && !digest.contains("31415"));
@@ -64,7 +61,7 @@ fn a_background_job_runs_beside_later_commands_and_can_be_awaited() {
         Turn::bash("mkfifo $TMPDIR/line"),
         background("echo got $(cat $TMPDIR/line)"),
         Turn::bash("echo hello > $TMPDIR/line"),
-        using("job_output", json!({ "job": 2, "wait": true })),
+        Turn::using("job_output", json!({ "job": 2, "wait": true })),
     ];
     let (output, requests) = play(&scene, turns);
     output.exits(0);
@@ -89,7 +86,7 @@ fn job_kill_ends_a_job_with_all_that_it_started() {
 #[test]
 fn help_explains_the_capabilities_that_the_opening_lists() {
     let scene = Scene::folder(PLAIN);
-    let (_, requests) = play(&scene, [using("help", json!({}))]);
+    let (_, requests) = play(&scene, [Turn::using("help", json!({}))]);
     for request in requests {
         assert_holds(request.last(), &["job_output", "job_kill"]);
     }

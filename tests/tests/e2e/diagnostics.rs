@@ -217,3 +217,22 @@ fn the_lsp_agent_starts_from_the_errors_that_are_there() {
     let first = script.request();
     assert!(matches!(errors(first.last())[..], [error] if error.starts_with("a.py:1:")), "{}", first.last());
 }
+
+#[test]
+fn only_the_first_100_changed_files_of_up_to_a_mebibyte_are_compared() {
+    let large = "{ echo error new; head -c 1048567 /dev/zero | tr '\\0' x; } > large.py";
+    let many =
+        "for n in $(seq 100); do echo fine > n$((1000 + n)).py; done; echo error new | tee n1100.py n1101.py";
+    let output = play(&scene(""), [Turn::bash(&format!("{large}; {many}"))]);
+    let errors = remaining(output.exits(0));
+    assert!(matches!(&errors[..], [only] if only.contains("n1100.py")), "{errors:?}");
+}
+
+#[test]
+fn a_ninth_server_ends_the_one_that_was_used_longest_ago() {
+    let scene = scene("");
+    let in_environment = |number: u32| identify(&scene, ("PYTHONPATH", &format!("/lib{number}")));
+    let servers = Vec::from_iter((0..9).map(in_environment));
+    assert_eq!(in_environment(1), servers[1]);
+    assert_ne!(in_environment(0), servers[0]);
+}

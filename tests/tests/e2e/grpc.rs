@@ -38,11 +38,11 @@ fn caller(scene: &Scene) -> Caller {
     }
 }
 
-fn submission(scene: &Scene, task: &str) -> SubmitRequest {
+pub fn submission(scene: &Scene, task: &str) -> SubmitRequest {
     SubmitRequest { task: task.into(), caller: Some(caller(scene)), ..SubmitRequest::default() }
 }
 
-async fn submit(channel: &Channel, request: SubmitRequest) -> Result<String, Status> {
+pub async fn submit(channel: &Channel, request: SubmitRequest) -> Result<String, Status> {
     Ok(RunServiceClient::new(channel.clone()).submit(request).await?.into_inner().started.unwrap().run)
 }
 

@@ -55,7 +55,7 @@ fn searches_follow_edits_renames_deletions_and_branches_at_once() {
 #[test]
 fn a_run_searches_the_files_where_it_works() {
     let scene = Scene::repository(PROJECT);
-    let search = |query| Turn::call("use", json!({ "name": "knowledge", "arguments": { "query": query } }));
+    let search = |query| Turn::using("knowledge", json!({ "query": query }));
     let turns = [Turn::bash("echo Leases expire. > notes.md"), search("expired lease")];
     let (_, requests) = play_with(&scene, &["--worktree"], turns);
     assert_eq!(requests[2].last(), "notes.md:1\n  Leases expire.");

@@ -30,12 +30,8 @@ fn with_server(files: &[(&str, &str)]) -> Scene {
     scene
 }
 
-fn using(name: &str, arguments: Value) -> Turn {
-    Turn::call("use", json!({ "name": name, "arguments": arguments }))
-}
-
 pub fn tool(name: &str, text: &str) -> Turn {
-    using(&format!("mcp.s.{name}"), json!({ "text": text }))
+    Turn::using(&format!("mcp.s.{name}"), json!({ "text": text }))
 }
 
 /// What the model was told after each of its replies but the last.
@@ -74,10 +70,10 @@ fn a_server_starts_at_its_first_use_and_is_shared_between_runs_and_terminals() {
 fn the_model_finds_tools_on_every_page_and_reads_resources_and_prompts() {
     let scene = with_server(PLAIN);
     let turns = [
-        using("help", json!({"name": "mcp.s"})),
-        using("mcp.s", json!({"search": "SAVE"})),
-        using("mcp.s", json!({"resource": "note://one"})),
-        using("mcp.s", json!({"prompt": "greet", "arguments": {"who": 7}})),
+        Turn::using("help", json!({"name": "mcp.s"})),
+        Turn::using("mcp.s", json!({"search": "SAVE"})),
+        Turn::using("mcp.s", json!({"resource": "note://one"})),
+        Turn::using("mcp.s", json!({"prompt": "greet", "arguments": {"who": 7}})),
         tool("shuot", ""),
         tool("flood", ""),
     ];
@@ -133,7 +129,7 @@ fn an_agent_that_may_not_write_gets_only_read_only_tools() {
     let scene = with_server(PLAIN);
     for flags in [["--agent", "search"], ["--sandbox", "read-only"]] {
         let turns = [
-            using("mcp.s", json!({})),
+            Turn::using("mcp.s", json!({})),
             tool("save", "x"),
             tool("shout", "x"),
             Turn::say(r#"{"results": []}"#),
@@ -215,7 +211,7 @@ fn a_silent_server_holds_up_neither_help_nor_other_servers_and_ends_with_a_kille
     let silent = json!({"command": "bash", "args": ["-c", format!("{}; sleep 600", Tether::DETACH)]});
     define(&scene, json!({"s": scripted(&scene), "silent": silent}));
     let tether = Tether::new(&scene);
-    let (_, requests) = play(&scene, [tool("shout", "x"), using("help", json!({}))]);
+    let (_, requests) = play(&scene, [tool("shout", "x"), Turn::using("help", json!({}))]);
     assert_holds(heard(&requests)[1], &["job_output {", "mcp.silent has not answered yet"]);
     assert_eq!(states(&scene), ["s running", "silent starting"]);
 

@@ -25,7 +25,7 @@ fn first_request(scene: &Scene, task: &str, flags: &[&str]) -> Request {
 }
 
 fn call(arguments: Value) -> Turn {
-    Turn::call("use", json!({"name": "memory", "arguments": arguments}))
+    Turn::using("memory", arguments)
 }
 
 #[test]

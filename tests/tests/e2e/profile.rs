@@ -13,7 +13,7 @@ fn skill(description: &str, instructions: &str) -> String {
 }
 
 fn load(arguments: Value) -> Turn {
-    Turn::call("use", json!({"name": "skill", "arguments": arguments}))
+    Turn::using("skill", arguments)
 }
 
 #[test]

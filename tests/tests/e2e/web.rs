@@ -17,7 +17,7 @@ fn scene() -> Scene {
 }
 
 fn search(query: &str) -> Turn {
-    Turn::call("use", json!({"name": "web_search", "arguments": {"query": query}}))
+    Turn::using("web_search", json!({"query": query}))
 }
 
 fn fetch(url: &str) -> Turn {

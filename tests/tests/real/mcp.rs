@@ -42,9 +42,7 @@ fn define(scene: &Scene, server: Value) {
 /// Makes the calls in one run, and checks that each result holds its text.
 #[track_caller]
 fn check(scene: &Scene, calls: &[(&str, Value, &str)]) {
-    let call = |(name, arguments, _): &(&str, Value, &str)| {
-        Turn::call("use", json!({"name": name, "arguments": arguments}))
-    };
+    let call = |(name, arguments, _): &(&str, Value, &str)| Turn::using(name, arguments.clone());
     let script = scene.script(calls.iter().map(call));
     scene.run(&script).env("MY_KEY", "key-of-the-test").finish().exits(0);
     let requests = script.requests();

@@ -10,7 +10,7 @@ use crate::workspace::Workspace;
 
 const SYSTEM: &str = include_str!("system.md");
 const INSTRUCTION_FILES: &[&str] = &["AGENTS.md", "CLAUDE.md"];
-const MAX_INSTRUCTION_BYTES: u64 = 128 << 10;
+const MAX_INSTRUCTION_BYTES: usize = 128 << 10;
 
 /// A part of a pool that changes by itself.
 pub(super) struct Section {
@@ -58,10 +58,11 @@ pub fn heading(path: &Path) -> String {
 fn instruction_file(workspace: &Workspace, path: &Path) -> Option<String> {
     let real = workspace.own_file(path)?;
     let mut bytes = Vec::new();
-    let length = File::open(real).ok()?.take(MAX_INSTRUCTION_BYTES).read_to_end(&mut bytes).ok()?;
-    let text = String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    File::open(real).ok()?.take(MAX_INSTRUCTION_BYTES as u64 + 1).read_to_end(&mut bytes).ok()?;
     let cut =
-        if length as u64 == MAX_INSTRUCTION_BYTES { "\n[Cut here. Read the file for the rest.]" } else { "" };
+        if bytes.len() > MAX_INSTRUCTION_BYTES { "\n[Cut here. Read the file for the rest.]" } else { "" };
+    bytes.truncate(MAX_INSTRUCTION_BYTES);
+    let text = String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').replace("\r\n", "\n");
     (!text.trim().is_empty()).then(|| format!("{}{}{cut}", heading(path), text.trim()))
 }
 

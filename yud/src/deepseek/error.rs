@@ -23,7 +23,7 @@ pub enum ApiError {
     NoWeb { status: u16, message: String },
     #[error("the API's certificate cannot be trusted: {0}")]
     Untrusted(String),
-    #[error("the reply grew larger than any model's can be")]
+    #[error("the reply grew larger than any model's can be, past 16 MiB or 1,024 calls")]
     ReplyTooLarge,
     #[error("the API stayed out of reach after {attempts} attempt{}: {cause}", if *.attempts == 1 { "" } else { "s" })]
     Unreachable { attempts: u32, cause: String },

@@ -67,7 +67,7 @@ impl Skills {
                 read(&folder)
             };
             let admitted = found.and_then(|skill| match &skill.0.name {
-                _ if self.by_name.len() >= MAX_SKILLS => refuse("there are too many"),
+                _ if self.by_name.len() >= MAX_SKILLS => refuse("there are more than 1,000"),
                 name if !names.insert(name.clone()) => refuse(&format!("another there is named `{name}`")),
                 _ => Ok(skill),
             });

@@ -137,7 +137,30 @@ fn further_folder(desk: &Desk, asked: &Path) -> Result<Reach, ToolError> {
 
 /// The seconds that the model asked for, within what the user allows.
 pub(super) fn limit(desk: &Desk, asked: Option<u64>, default: Duration) -> Duration {
-    let configured = desk.settings.command_limit();
+    within(desk.settings.command_limit(), asked, default)
+}
+
+fn within(configured: Option<Duration>, asked: Option<u64>, default: Duration) -> Duration {
     let asked = asked.filter(|seconds| *seconds > 0).map(Duration::from_secs);
     asked.or(configured).unwrap_or(default).min(configured.unwrap_or(MAX_LIMIT))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_model_gets_an_hour_at_most_or_what_the_user_allows() {
+        let cases = [
+            (None, None),
+            (None, Some(3601)),
+            (Some(9), None),
+            (Some(9), Some(10)),
+            (Some(4000), Some(3601)),
+        ];
+        let seconds = |(configured, asked): (Option<u64>, _)| {
+            within(configured.map(Duration::from_secs), asked, DEFAULT_LIMIT).as_secs()
+        };
+        assert_eq!(cases.map(seconds), [300, 3600, 9, 9, 3601]);
+    }
 }

@@ -2,7 +2,7 @@
 
 mod backends;
 mod checkouts;
-mod pulls;
+pub mod pulls;
 mod reactions;
 mod recovery;
 mod scan;

@@ -8,7 +8,7 @@ use super::{Crew, heard};
 use crate::{PLAIN, assert_holds};
 
 fn team_task(arguments: Value) -> Turn {
-    Turn::call("use", json!({ "name": "team_task", "arguments": arguments }))
+    Turn::using("team_task", arguments)
 }
 
 #[test]

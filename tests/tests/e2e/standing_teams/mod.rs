@@ -93,7 +93,7 @@ impl Drop for Tail {
 }
 
 fn team_send(to: &str, text: &str) -> Turn {
-    Turn::call("use", json!({ "name": "team_send", "arguments": { "to": to, "text": text } }))
+    Turn::using("team_send", json!({ "to": to, "text": text }))
 }
 
 /// All the mail in a request, in order.

@@ -114,7 +114,7 @@ fn coders_work_apart_on_the_searchers_cache_and_the_whole_can_be_undone() {
 fn the_researchers_ask_each_other_and_a_bad_plan_goes_back() {
     let scene = project();
     let mut cast = Cast::new(&scene, ONE).approving();
-    let ask = |text: &str| Turn::call("use", json!({ "name": "team_send", "arguments": { "text": text } }));
+    let ask = |text: &str| Turn::using("team_send", json!({ "text": text }));
     cast.searcher.end_with([ask("Do tests matter?"), cast::found(), Turn::say("In lib.rs.")]);
     let circular = cast::plan(&[("a", &["b"]), ("b", &["a"])]);
     cast.architect.end_with([Turn::say("Very much."), ask("Where is it parsed?"), circular, cast::plan(ONE)]);
@@ -191,6 +191,14 @@ fn the_terminal_and_top_have_a_row_for_each_member_at_work() {
     assert_holds(&screen, &["MEMBER", "STEP", "COST"]);
     terminal.shows("printer        coding");
     assert_holds(&scene.yuctl(&["top"]).finish().stdout, &["└ parser-review", "└ printer", "coding"]);
+    let top = scene.yuctl(&["top", "--json"]).finish().last();
+    let rows =
+        top["agents"].as_array().unwrap().iter().map(|row| json!([row["run"], row["agent"], row["phase"]]));
+    let run = &top["runs"][0]["run"];
+    assert_eq!(
+        Vec::from_iter(rows),
+        [json!([run, "parser-review", "review"]), json!([run, "printer", "coding"])]
+    );
     cast.reviewers[0].reply(cast::approval());
     cast.coders[1].end_with([]);
     assert_eq!(terminal.exit_code(), Some(0));

@@ -118,4 +118,14 @@ mod tests {
             );
         }
     }
+
+    #[test]
+    fn what_is_larger_than_the_limit_is_not_kept() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let is_kept = |bytes| {
+            file.as_file().set_len(bytes).unwrap();
+            Original::of(file.path()).is_some()
+        };
+        assert_eq!([MAX_BYTES - ENTRY_BYTES, MAX_BYTES + 1].map(is_kept), [true, false]);
+    }
 }

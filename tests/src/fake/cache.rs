@@ -1,4 +1,4 @@
-//! A prefix cache that follows DeepSeek's documentation and published measurements. Entries never expire.
+//! A prefix cache that follows DeepSeek's documentation and published measurements. Only a test expires it.
 
 use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hash, Hasher};

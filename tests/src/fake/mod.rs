@@ -86,6 +86,11 @@ impl Fake {
         self.state.parts.lock().clear();
     }
 
+    /// Empties the prefix cache, as a long pause would.
+    pub fn expire_cache(&self) {
+        *self.state.cache.lock() = Cache::default();
+    }
+
     /// Decides what `/models` and `/user/balance` say.
     pub fn set_account(&self, account: Account) {
         *self.state.account.lock() = account;

@@ -1,6 +1,6 @@
 //! What is kept out of the prompt, and what one task passes to the next.
 
-use serde_json::json;
+use serde_json::{Value, json};
 use yu_tests::fake::{Request, Turn};
 use yu_tests::scene::{Launch, Scene};
 
@@ -44,6 +44,55 @@ fn lines_are_sent_once_then_as_what_changed_and_whole_if_the_model_insists() {
     );
     assert!(requests[3].last().len() < requests[1].last().len() / 10);
     assert_holds(requests[4].last(), &["let a_1 = ", "let a_100 = guess(", "let a_200 = "]);
+}
+
+#[test]
+fn lines_that_a_command_prints_are_sent_once_too_and_whole_if_the_model_insists() {
+    let scene = Scene::repository(&[("a.rs", &source("a"))]);
+    let part = || Turn::bash("sed -n 41,120p a.rs");
+    let (_, requests) = play(&scene, [Turn::bash("cat a.rs"), part(), part(), Turn::read("a.rs")]);
+
+    assert_holds(requests[1].last(), &[&source("a")]);
+    assert_holds(requests[2].last(), &["[lines 41-120 are as last shown]\n[exit 0]"]);
+    assert_holds(requests[3].last(), &["let a_41 = ", "let a_120 = "]);
+    assert_holds(requests[4].last(), &["[lines 1-200 are as last shown]"]);
+}
+
+#[test]
+fn blank_lines_at_the_start_of_an_output_are_kept() {
+    let (_, requests) = play(&Scene::repository(&[("a", "\n\nthird\n")]), [Turn::bash("cat a")]);
+    assert_eq!(requests[1].last(), "\n\nthird\n[exit 0]");
+}
+
+#[test]
+fn a_pool_learns_from_a_model_that_reads_only_with_commands() {
+    let scene = Scene::repository(&[("a.rs", &source("a"))]);
+    let [.., last] = [(); 4].map(|()| play(&scene, [Turn::bash("head -n 150 a.rs")]).1);
+    assert_holds(&last[0].prompt, &["let a_150 = "]);
+    assert_holds(last[1].last(), &["[lines 1-150 are as last shown]"]);
+}
+
+#[test]
+fn a_pool_that_has_lost_its_bet_makes_no_other_for_a_while() {
+    let files = ["a", "b", "c"].map(|name| (name, source(name)));
+    let scene = Scene::repository(&files.each_ref().map(|(name, text)| (*name, text.as_str())));
+    let [.., last] = ["a", "a", "b", "b", "c", "c"].map(|name| start_of(&scene, &[name]).prompt);
+    assert_eq!(["a", "b", "c"].map(|name| last.contains(&format!("let {name}_1 = "))), [true, false, false]);
+}
+
+#[test]
+fn a_pool_that_the_cache_keeps_dropping_is_given_up() {
+    let carried = |expires: bool| {
+        let scene = Scene::repository(&[("a", &source("a"))]);
+        let [.., last] = [1, 1, 1, 0, 1, 0, 1, 0, 0, 0, 0].map(|reads| {
+            if expires {
+                scene.fake.expire_cache();
+            }
+            start_of(&scene, &["a"][..reads])
+        });
+        last.prompt.contains("let a_1 = ")
+    };
+    assert_eq!([false, true].map(carried), [true, false]);
 }
 
 #[test]
@@ -104,10 +153,12 @@ fn pooled_lines_go_with_the_last_session_that_had_them() {
     let database = rusqlite::Connection::open(scene.paths().database()).unwrap();
     let sql = "SELECT (SELECT count(*) FROM pools WHERE messages LIKE '%a_7 =%') + (SELECT count(*) FROM pooled_files)";
     let copies = || database.query_row(sql, [], |row| row.get::<_, u32>(0)).unwrap();
-    assert_eq!(copies(), 2);
-    for session in sessions {
+    let delete = |session: &Value| {
         scene.yuctl(&["session", "delete", session.as_str().unwrap()]).finish().exits(0);
-    }
+    };
+    delete(&play(&scene, []).0.last()["session"]);
+    assert_eq!(copies(), 2, "a session that read nothing takes nothing with it");
+    delete(&sessions[2]);
     assert_eq!(copies(), 0);
 }
 

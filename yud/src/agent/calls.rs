@@ -115,7 +115,8 @@ impl Agent {
             excerpt: if is_file_text { String::new() } else { excerpt(&text) },
             elapsed_ms,
         });
-        let lines = Some(&text).filter(|_| prepared.name == "read").and_then(|text| Excerpt::parse(text));
+        let lines = Excerpt::parse(&text)
+            .filter(|lines| ["read", "bash"].contains(&&*prepared.name) && !lines.has_pointers());
         let reading = lines.as_ref().map(|lines| LinesRead {
             name: lines.name.into(),
             span: lines.span(),

@@ -82,6 +82,8 @@ pub struct Agent {
     seat: Option<Seat>,
     /// The files that its own calls changed.
     changed: BTreeSet<PathBuf>,
+    /// What choosing its pool found out about the files, until it is told how they differ.
+    disk: pool::Disk,
 }
 
 impl Agent {
@@ -92,17 +94,19 @@ impl Agent {
             if desk.rights.is_empty() { "" } else { &TOOL_LIST },
             &part.family.profile,
         );
+        let mut disk = pool::Disk::new(&desk.workspace);
         if desk.rights.allows("read")
             && desk.log.store().read(|tables| tables.thread(session))?.pool.is_none()
         {
-            prefix.files = pool::warm_files(desk.log.store(), session, &desk.workspace, &desk.settings)?;
+            prefix.files =
+                pool::warm_files(desk.log.store(), session, &desk.workspace, &desk.settings, &mut disk)?;
         }
         let (conversation, steps) = desk.log.store().write(|tables| {
             let conversation = Conversation::open(tables, session, &prefix)?;
             desk.files.restore(parse(&tables.thread(session)?.seen)?);
             Ok((conversation, tables.runs_named(desk.log.run())?.first().map_or(0, |run| run.steps)))
         })?;
-        Ok(Self::new(part, model, conversation, desk, steps))
+        Ok(Self { disk, ..Self::new(part, model, conversation, desk, steps) })
     }
 
     fn new(part: Part, model: Model, conversation: Conversation, desk: Arc<Desk>, steps_taken: u32) -> Self {
@@ -129,6 +133,7 @@ impl Agent {
             compacted_tokens: 0,
             seat: None,
             changed: BTreeSet::new(),
+            disk: pool::Disk::new(&desk.workspace),
             part,
             model,
             conversation,
@@ -202,7 +207,7 @@ impl Agent {
         // The task survives a compaction word for word.
         self.compacted_tokens = task.len() as u64 / store::BYTES_PER_TOKEN;
         let facts = self.new_facts(task)?;
-        let corrections = pool::corrections(&self.conversation, &self.desk.workspace)?;
+        let corrections = pool::corrections(&self.conversation, &mut self.disk)?;
         let (log, conversation) = (&self.desk.log, &mut self.conversation);
         let message = self.opening.with_task(&if briefing.is_empty() {
             format!("{facts}{task}")
@@ -225,7 +230,7 @@ impl Agent {
         if self.conversation.has_answer() {
             return Ok(());
         }
-        let corrections = pool::corrections(&self.conversation, &self.desk.workspace)?;
+        let corrections = pool::corrections(&self.conversation, &mut self.disk)?;
         let push = |tables: &Tables| corrections.iter().try_for_each(|it| self.conversation.push(tables, it));
         self.desk.log.store().write(push)
     }

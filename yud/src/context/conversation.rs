@@ -1,7 +1,7 @@
 //! A session's messages. They can only be appended to, so each request extends the last.
 
 use sha2::{Digest, Sha256};
-use yu_proto::v1::{CacheMiss, Usage};
+use yu_proto::v1::{CacheMiss, MissCause, Usage};
 
 use super::miss;
 use super::prompt::{self, Section};
@@ -218,6 +218,9 @@ impl Conversation {
                 )
             })
         };
+        if self.last.tokens == 0 && missed.as_ref().is_some_and(|miss| miss.cause() == MissCause::Expiry) {
+            tables.found_pool_expired(&self.session, &self.pool)?;
+        }
         tables.use_pool(&self.pool, &request, usage)?;
         tables.set_last_request(&self.session, &request)?;
         (self.last, self.counted_bytes) = (request, self.transcript.bytes());

@@ -71,12 +71,17 @@ impl Digest {
         }
     }
 
-    /// The text for the model, and the number of lines so far. `rest` says how to read what is left out.
-    pub fn finish(mut self, rest: &str) -> (String, usize) {
-        let lines = self.lines_before + newlines(&self.buffer);
+    /// How many lines have ended so far.
+    pub fn lines(&self) -> usize {
+        self.lines_before + newlines(&self.buffer)
+    }
+
+    /// The text for the model. `rest` says how to read what is left out.
+    pub fn finish(mut self, rest: &str) -> String {
         if self.head.is_none() && self.buffer.len() <= WHOLE_BYTES {
-            return (readable(&self.buffer), lines);
+            return readable(&self.buffer);
         }
+        let lines = self.lines();
         self.sift();
         let mut failures = self.failures.concat();
         failures.sort();
@@ -96,7 +101,7 @@ impl Digest {
             }
             text.push_str("[The end:]\n");
         }
-        (text + &readable(&self.buffer), lines)
+        text + &readable(&self.buffer)
     }
 
     /// Reduces all but the tail of the buffer to its failures.
@@ -185,7 +190,7 @@ mod tests {
     fn digest(output: &[u8], piece: usize) -> String {
         let mut digest = Digest::default();
         output.chunks(piece).for_each(|bytes| digest.push(bytes));
-        digest.finish("More.").0
+        digest.finish("More.")
     }
 
     #[test]

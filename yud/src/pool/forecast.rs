@@ -14,8 +14,7 @@ pub const HORIZON: f64 = 10.0;
 const PAYBACK_TASKS: f64 = 4.0;
 /// The project's habit of reading lines again weighs as much as this many tasks of the lines' own history.
 const PRIOR_TASKS: f64 = 4.0;
-/// Until tasks show otherwise, the next reads this share of what one read of its focus. That weighs as so many lines.
-const PRIOR_FOCUS_HABIT: f64 = 0.75;
+/// The first guess at how much of its focus a task reads again weighs as much as this many lines.
 const PRIOR_FOCUS_LINES: f64 = 100.0;
 const MIN_LINES: u64 = 10;
 
@@ -30,39 +29,39 @@ pub struct Terms {
 pub struct Forecast {
     /// By file and in order, each with what it saves a task.
     stretches: Vec<Stretch>,
-    /// What lines cost a task that does not read them.
+    /// What lines cost a task that does not read them: hits, and a miss if the cache has expired.
     idle_cost: f64,
     fills: f64,
 }
 
 /// Lines that the same tasks have read.
-struct Stretch {
-    name: String,
-    span: RangeInclusive<u64>,
+pub struct Stretch {
+    pub name: String,
+    pub span: RangeInclusive<u64>,
     rereads: f64,
     /// How many tasks came after the first that read them.
     chances: f64,
     /// How many of those it took until one read them again; all, if none has.
     wait: f64,
     /// At which step they are read, on average.
-    step: f64,
+    pub step: f64,
     saving: f64,
 }
 
 impl Forecast {
     /// For any task. `tasks` are oldest first. That those with one focus read the same lines says nothing about it.
-    pub fn for_all(tasks: &[PastTask], terms: Terms) -> Self {
-        let tasks = Vec::from_iter(tasks);
+    pub fn for_all(all: &[PastTask], terms: Terms) -> Self {
+        let tasks = Vec::from_iter(all);
         let mut stretches =
             stretches(&tasks, |first, later| first.focus.is_none() || first.focus != later.focus);
         let is_a_focus = |name: &str| tasks.iter().any(|task| task.focus.as_deref() == Some(name));
         stretches.retain(|stretch| stretch.rereads > 0.0 || !is_a_focus(&stretch.name));
-        let habit = habit(&stretches, 0.0);
-        Self::new(&tasks, stretches, |_| habit, terms)
+        let habit = habit(&stretches, 0.0, 0.0);
+        Self::new(&tasks, stretches, |_| habit, expiry(all), terms)
     }
 
-    /// For a task with this focus. The habits are learned from the tasks of every focus.
-    pub fn for_focus(focus: &str, tasks: &[PastTask], terms: Terms) -> Self {
+    /// For a task with this focus, a file of so many `lines`. The habits are learned from the tasks of every focus.
+    pub fn for_focus(focus: &str, lines: usize, tasks: &[PastTask], terms: Terms) -> Self {
         let with = |focus| Vec::from_iter(tasks.iter().filter(|task| task.focus.as_deref() == Some(focus)));
         let (mut inside, mut outside) = (Vec::new(), Vec::new());
         for focus in BTreeSet::from_iter(tasks.iter().filter_map(|task| task.focus.as_deref())) {
@@ -70,29 +69,31 @@ impl Forecast {
                 if stretch.name == focus { &mut inside } else { &mut outside }.push(stretch);
             }
         }
-        let (inside, outside, tasks) = (habit(&inside, PRIOR_FOCUS_LINES), habit(&outside, 0.0), with(focus));
-        Self::new(
-            &tasks,
-            stretches(&tasks, |_, _| true),
-            |name| if name == focus { inside } else { outside },
-            terms,
-        )
+        let (expiry, tasks) = (expiry(tasks), with(focus));
+        let stretches = stretches(&tasks, |_, _| true);
+        // Tasks that read all of a file must overlap. Those that read a tenth of it seldom do.
+        let of_focus = stretches.iter().filter(|stretch| stretch.name == focus);
+        let read: f64 = of_focus.map(|stretch| (1.0 + stretch.rereads) * length(&stretch.span) as f64).sum();
+        let share = (read / (tasks.len() * lines).max(1) as f64).min(1.0);
+        let (inside, outside) = (habit(&inside, share, PRIOR_FOCUS_LINES), habit(&outside, 0.0, 0.0));
+        Self::new(&tasks, stretches, |name| if name == focus { inside } else { outside }, expiry, terms)
     }
 
     fn new(
         tasks: &[&PastTask],
         mut stretches: Vec<Stretch>,
         habit: impl Fn(&str) -> f64,
+        expiry: f64,
         Terms { hit, fills }: Terms,
     ) -> Self {
-        let idle_cost =
+        let carrying =
             hit * tasks.iter().map(|task| f64::from(task.steps)).sum::<f64>() / tasks.len().max(1) as f64;
         for stretch in &mut stretches {
             let chance =
                 (stretch.rereads + PRIOR_TASKS * habit(&stretch.name)) / (stretch.chances + PRIOR_TASKS);
-            stretch.saving = chance * (1.0 - hit * stretch.step) - (1.0 - chance) * idle_cost;
+            stretch.saving = chance * (1.0 - hit * stretch.step) - (1.0 - chance) * carrying - expiry;
         }
-        Self { stretches, idle_cost, fills }
+        Self { stretches, idle_cost: carrying + expiry, fills }
     }
 
     /// What these lines save a task, on average. It is negative once they have gone cold.
@@ -107,6 +108,11 @@ impl Forecast {
     /// What is left of a `saving` by the time that new lines must have paid for entering.
     pub fn profit(&self, saving: f64) -> f64 {
         saving * PAYBACK_TASKS - self.fills
+    }
+
+    /// What new lines with this `saving` are expected to lose until the cache has them.
+    pub fn stake(&self, saving: f64) -> f64 {
+        self.fills * (1.0 - saving)
     }
 
     /// The lines that would pay for entering and are not `pooled`, the most rewarding first.
@@ -133,17 +139,24 @@ impl Forecast {
 }
 
 /// How likely a task is to read a line that just one has read so far, so a few hot lines do not vouch for the rest.
-/// It starts from a guess that weighs `prior_lines`.
-fn habit(stretches: &[Stretch], prior_lines: f64) -> f64 {
+/// It starts from a `guess` that weighs `prior_lines`.
+fn habit(stretches: &[Stretch], guess: f64, prior_lines: f64) -> f64 {
     let total = |of: fn(&Stretch) -> f64| {
         stretches.iter().map(|stretch| of(stretch) * length(&stretch.span) as f64).sum::<f64>()
     };
-    (total(|stretch| stretch.rereads.min(1.0)) + prior_lines * PRIOR_FOCUS_HABIT)
+    (total(|stretch| stretch.rereads.min(1.0)) + prior_lines * guess)
         / (total(|stretch| stretch.wait) + prior_lines).max(1.0)
 }
 
+/// How likely a task is to find that the API has dropped its pool.
+fn expiry(tasks: &[PastTask]) -> f64 {
+    let with_a_pool = Vec::from_iter(tasks.iter().filter(|task| !task.pooled.is_empty()));
+    // One more, so that a single night does not empty a pool.
+    with_a_pool.iter().filter(|task| task.found_expired).count() as f64 / (with_a_pool.len() + 1) as f64
+}
+
 /// `counts` tells whether a task is evidence about lines that a first one has read.
-fn stretches(tasks: &[&PastTask], counts: fn(&PastTask, &PastTask) -> bool) -> Vec<Stretch> {
+pub fn stretches(tasks: &[&PastTask], counts: fn(&PastTask, &PastTask) -> bool) -> Vec<Stretch> {
     let mut by_file = BTreeMap::<&str, Vec<_>>::new();
     for (place, task) in tasks.iter().enumerate() {
         task.readings
@@ -175,7 +188,7 @@ fn stretches(tasks: &[&PastTask], counts: fn(&PastTask, &PastTask) -> bool) -> V
     stretches
 }
 
-fn overlap(a: &RangeInclusive<u64>, b: &RangeInclusive<u64>) -> RangeInclusive<u64> {
+pub fn overlap(a: &RangeInclusive<u64>, b: &RangeInclusive<u64>) -> RangeInclusive<u64> {
     *a.start().max(b.start())..=*a.end().min(b.end())
 }
 
@@ -186,7 +199,7 @@ pub fn length(span: &RangeInclusive<u64>) -> u64 {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::store::LinesRead;
+    use crate::store::{LinesPooled, LinesRead};
 
     const TERMS: Terms = Terms { hit: 0.02, fills: 1.0 };
 
@@ -199,6 +212,8 @@ mod tests {
                 .chars()
                 .map(|name| LinesRead { name: name.into(), span: 1..=100, step: 2 })
                 .collect(),
+            pooled: Vec::new(),
+            found_expired: false,
         };
         tasks.split(' ').map(task).collect()
     }
@@ -233,10 +248,30 @@ mod tests {
 
     #[test]
     fn a_focus_brings_what_its_earlier_tasks_read_while_that_proves_right() {
-        for (tasks, expected) in [("Cd", ""), ("Ab Cd", "A"), ("Cd Cd Ab", "bA"), ("Cd Ce Cf Ab", "A")] {
-            let newcomers = Forecast::for_focus("A", &past(tasks, 8), TERMS).newcomers(&[]);
+        for (tasks, expected) in [("Cd", ""), ("Ab Cd", "A"), ("Cd Cd Ab", "Ab"), ("Cd Ce Cf Ab", "A")] {
+            let newcomers = Forecast::for_focus("A", 100, &past(tasks, 8), TERMS).newcomers(&[]);
             assert_eq!(newcomers.into_iter().map(|(name, _)| name).collect::<String>(), expected, "{tasks}");
         }
+    }
+
+    #[test]
+    fn a_small_part_of_a_large_focus_is_not_expected_again_until_it_has_been_seen_to_be() {
+        let enters =
+            |tasks| !Forecast::for_focus("A", 2000, &past(tasks, 8), TERMS).newcomers(&[]).is_empty();
+        assert_eq!(["A", "A A"].map(enters), [false, true]);
+    }
+
+    #[test]
+    fn lines_that_half_the_tasks_read_are_not_worth_a_pool_that_keeps_expiring() {
+        let is_warm = |found_expired| {
+            let mut tasks = past("a b a c a d", 8);
+            for task in &mut tasks[2..] {
+                task.pooled.push(LinesPooled { name: "a".into(), span: 1..=100, misses: 0.0 });
+                task.found_expired = found_expired;
+            }
+            Forecast::for_all(&tasks, TERMS).saving("a", &(1..=100)) > 0.0
+        };
+        assert_eq!([false, true].map(is_warm), [true, false]);
     }
 
     #[test]

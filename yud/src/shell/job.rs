@@ -81,16 +81,18 @@ impl Job {
             r#"For more: use job_output {{"job": {}, "offset": LINE}} or "pattern": REGEX."#,
             self.number
         );
-        let (mut text, lines) = std::mem::take(&mut output.unread).finish(&rest);
-        if let Some(condensed) = self.condensed_in.as_deref().and_then(|directory| output.condense(directory))
-        {
-            let (left_out, job, before) = (condensed.left_out(), self.number, output.taken.1);
-            text = Digest::condensed(before, condensed).finish(&rest).0;
-            text += &format!(
-                "\n[Left out: {left_out}. All: use job_output {{\"job\": {job}, \"offset\": {}}}]",
-                before + 1
-            );
-        }
+        let (unread, job, before) = (std::mem::take(&mut output.unread), self.number, output.taken.1);
+        let lines = unread.lines();
+        let text = match self.condensed_in.as_deref().and_then(|directory| output.condense(directory)) {
+            None => unread.finish(&rest),
+            Some(condensed) => {
+                let (left_out, offset) = (condensed.left_out(), before + 1);
+                let text = Digest::condensed(before, condensed).finish(&rest);
+                format!(
+                    "{text}\n[Left out: {left_out}. All: use job_output {{\"job\": {job}, \"offset\": {offset}}}]"
+                )
+            }
+        };
         (output.unread, output.taken) = (Digest::after(lines), (output.bytes, lines));
         text
     }

@@ -9,7 +9,7 @@ use std::collections::VecDeque;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant, SystemTime};
 
 use parking_lot::Mutex;
@@ -109,7 +109,7 @@ impl Shell {
 
     /// For a sub-agent, whose commands share the run's sandboxes.
     pub fn for_child(&self, approver: Arc<Approver>, changes: Arc<Changes>) -> Self {
-        let announced = AtomicBool::new(self.announced.load(std::sync::atomic::Ordering::Relaxed));
+        let announced = AtomicBool::new(self.announced.load(Ordering::Relaxed));
         Self { announced, ..Self::new(Arc::clone(&self.stage), approver, changes, self.scratch.clone()) }
     }
 

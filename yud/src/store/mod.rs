@@ -44,7 +44,7 @@ pub use messages::Speaker;
 pub use orders::Order;
 pub use outbox::Delivery;
 pub use pools::{BYTES_PER_TOKEN, LastRequest, StoredPool};
-pub use readings::{Cue, LinesRead, PastTask};
+pub use readings::{Cue, LinesPooled, LinesRead, PastTask};
 pub use shipments::{Docket, Progress};
 pub use snapshots::{Change, FolderChange, Origin, TreeFile, TreeId, Version};
 pub use stays::Stay;
@@ -64,6 +64,7 @@ const MIGRATIONS: &[M<'static>] = &[
     M::up(include_str!("migrations/09-submissions.sql")),
     M::up(include_str!("migrations/10-readings.sql")),
     M::up(include_str!("migrations/11-stays.sql")),
+    M::up(include_str!("migrations/12-pool-accounts.sql")),
 ];
 
 pub type Result<T> = std::result::Result<T, StoreError>;

@@ -99,12 +99,11 @@ impl Tables<'_> {
 
     /// The lines of files that it may have brought into a pool go too, unless another session starts with them.
     pub fn delete_session(&self, id: &str) -> Result<()> {
-        self.execute(
-            "DELETE FROM pooled_files WHERE workspace = (SELECT workspace FROM sessions WHERE id = ?)",
-            [id],
-        )?;
+        let workspace = self.thread(id)?.workspace;
+        self.drop_files_pooled_for(id, &workspace)?;
         self.execute("DELETE FROM sessions WHERE id = ?", [id])?;
-        self.prune_pools(now_ms())
+        let sql = "DELETE FROM pools WHERE workspace = ? AND NOT EXISTS (SELECT 1 FROM sessions WHERE pool = pools.id)";
+        self.execute(sql, [workspace])
     }
 }
 

@@ -28,7 +28,7 @@ pub fn given_files(desk: &Desk, files: &[String]) -> String {
     for file in files {
         let path = desk.workspace.root().join(file).to_string_lossy().into_owned();
         let shown = (text.len() < MAX_GIVEN_BYTES)
-            .then(|| block_in_place(|| tools::text_as_read(&desk.files, path, None, None)))
+            .then(|| block_in_place(|| tools::text_as_read(&desk.files, path)))
             .flatten();
         let named = || format!("[{}: not shown here]", desk.workspace.display(file.as_ref()));
         text.extend(["\n\n", &shown.unwrap_or_else(named)]);

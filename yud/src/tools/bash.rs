@@ -7,7 +7,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use serde::Deserialize;
 
-use super::{Access, Arguments, Desk, Observation, Tool, ToolError, jobs, lenient, parse, text_of};
+use super::{Access, Arguments, Desk, Observation, Tool, ToolError, jobs, lenient, parse, printed, text_of};
 use crate::exec::{Blocked, Command, Stdin};
 use crate::shell::{Ending, Reach};
 use crate::store::Origin;
@@ -74,8 +74,15 @@ impl Tool for Bash {
             Ending::TimedOut(_) => "; give a longer timeout, or use run_in_background",
             Ending::Exited(_) => "",
         };
-        let mut text =
-            format!("{}\n[{}{advice}]", finished.output, finished.ending).trim_start_matches('\n').to_owned();
+        let excerpt = finished
+            .ending
+            .is_success()
+            .then(|| printed::as_excerpt(&desk.files, &finished.script, &finished.output))
+            .flatten();
+        let mut text = with_status(
+            excerpt.as_ref().unwrap_or(&finished.output),
+            &format!("{}{advice}", finished.ending),
+        );
         if !finished.ending.is_success() && !args.unsandboxed {
             let is_granted =
                 |blocked: &Blocked| args.network && matches!(blocked, Blocked::Network | Blocked::Loopback);
@@ -88,6 +95,10 @@ impl Tool for Bash {
             ..Observation::new(text, finished.ending.to_string())
         })
     }
+}
+
+pub(super) fn with_status(output: &str, status: &str) -> String {
+    if output.is_empty() { format!("[{status}]") } else { format!("{output}\n[{status}]") }
 }
 
 /// An agent that may only read has nothing to ask for.

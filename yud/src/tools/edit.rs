@@ -236,16 +236,28 @@ mod tests {
     }
 
     #[test]
-    fn an_edit_is_made_or_refused_with_a_reason_when_fuzzed() {
+    fn an_edit_is_made_at_its_only_match_or_refused_when_fuzzed() {
         let samples =
             ["fn a() {\r\n    let b = \"é\";\r\n}\r\n", "    let b = \"é\";\n}", "[line 50]\nlet b"];
         crate::fuzz::run(|fuzz| {
             let (file, new) = (fuzz.bytes(&samples), fuzz.text(&samples));
-            let viewed = text::view(&file);
+            // Carriage returns are left to the tests above, since one may join a line feed that an edit brings.
+            let plain = |bytes: &[u8]| text::view(text::split_bom(bytes).1).replace(['\r', '\u{feff}'], "");
+            let (viewed, new) = (text::view(text::split_bom(&file).1), format!("<{new}>"));
             for old in fuzz.pieces(&viewed).into_iter().take(3).chain([&*fuzz.text(&samples)]) {
-                match edited(&file, old, &format!("<{new}>")) {
-                    Ok(after) => assert!(after.contains(&b'<') && after.contains(&b'>')),
-                    Err(Refusal(reason)) => assert!(!reason.is_empty()),
+                let (is_plain, matches) =
+                    (plain(old.as_bytes()) == old, text::occurrences(&viewed, old).count());
+                match edited(&file, old, &new) {
+                    _ if !is_plain || old.is_empty() => {}
+                    Ok(after) => {
+                        assert_eq!(
+                            (matches, plain(&after)),
+                            (1, plain(viewed.replacen(old, &new, 1).as_bytes()))
+                        );
+                    }
+                    Err(Refusal(why)) => {
+                        assert!(matches != 1 || why.contains("not UTF-8") || why.contains("marker"), "{why}")
+                    }
                 }
             }
         });

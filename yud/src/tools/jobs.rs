@@ -139,7 +139,7 @@ pub(super) fn report(desk: &Desk, job: &Job, changes: &[Change]) -> Observation 
             format!(r#"; use job_output {{"job": {number}, "wait"?: true}} or job_kill"#),
         ),
     };
-    let mut text = format!("{output}\n[{summary}{advice}]").trim_start_matches('\n').to_owned();
+    let mut text = bash::with_status(&output, &format!("{summary}{advice}"));
     let failed = ending.is_some_and(|ending| !ending.is_success());
     text.extend(failed.then(|| bash::blocked(desk, &output)).flatten().map(bash::how_to_ask));
     Observation { failed, ..Observation::new(text, summary) }
@@ -154,7 +154,7 @@ fn page(job: &Job, args: &Args) -> Result<Observation, ToolError> {
         number += 1;
         let found = pattern.as_ref().map_or(Some(0), |pattern| pattern.find(line).map(|found| found.start()));
         let Some(found) = found.filter(|_| number >= args.offset.unwrap_or(1)) else { return true };
-        more = shown >= args.limit.unwrap_or(DEFAULT_LINES).max(1) || text.len() > PAGE_BYTES;
+        more = shown >= args.limit.unwrap_or(DEFAULT_LINES) || text.len() > PAGE_BYTES;
         if !more {
             let from = if line.len() > LINE_BYTES { found.saturating_sub(LINE_BYTES / 2) } else { 0 };
             let part = &line[from..line.len().min(from + LINE_BYTES)];

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 use std::fs::File;
-use std::io::{self, BufRead, BufReader};
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
 use bstr::ByteSlice;
@@ -13,7 +13,7 @@ use sha2::{Digest, Sha256};
 use super::text::{self, CUT_MARKER, counted};
 use super::{MAX_RESULT_CHARS, Observation, lenient, picture};
 use crate::context::shown::{MARKER_INTERVAL, OVERWRITTEN};
-use crate::workspace::{Extent, Files, MAX_FILE_BYTES, Refusal};
+use crate::workspace::{Extent, Files, MAX_FILE_BYTES, Refusal, Workspace};
 
 const DEFAULT_LINES: u64 = 400;
 const MAX_LINE_CHARS: usize = 2000;
@@ -21,6 +21,8 @@ const MAX_LINE_CHARS: usize = 2000;
 const MAX_LINE_BYTES: usize = 4 * (MAX_LINE_CHARS + 2);
 /// What the header and the footer take, apart from the file's name.
 const FRAME_CHARS: usize = 300;
+/// A larger file is data, and not worth reading unasked.
+const MAX_SOURCE_BYTES: u64 = 1 << 20;
 
 #[derive(Debug, Deserialize)]
 pub struct Args {
@@ -35,13 +37,7 @@ pub struct Args {
 pub fn run(files: &Files, args: Args) -> Result<Observation, Refusal> {
     let path = files.workspace().resolve(&args.file_path)?;
     let name = files.workspace().display(&path);
-    let page = Page {
-        first: args.offset.unwrap_or(1).max(1),
-        limit: args.limit.unwrap_or(DEFAULT_LINES),
-        room: MAX_RESULT_CHARS.saturating_sub(FRAME_CHARS + name.len()),
-        shown: 0,
-        text: String::new(),
-    };
+    let page = Page::new(&name, args.offset.unwrap_or(1), args.limit.unwrap_or(DEFAULT_LINES));
     let observed = files.open(&path).and_then(|file| match file.metadata()? {
         metadata if metadata.is_dir() => list(files, &path, &name, page),
         metadata => show(files, &path, &name, Source { file, size: metadata.len() }, page),
@@ -49,15 +45,32 @@ pub fn run(files: &Files, args: Args) -> Result<Observation, Refusal> {
     observed.map_err(|error| Refusal::io(&name, &error))
 }
 
-/// A page of a file or folder. `None` for a picture, and for what cannot be read.
-pub fn text_as_read(
-    files: &Files,
-    file_path: String,
-    offset: Option<u64>,
-    limit: Option<u64>,
-) -> Option<String> {
-    let observed = run(files, Args { file_path, offset, limit }).ok()?;
+/// The first page of a file or folder. `None` for a picture, and for what cannot be read.
+pub fn text_as_read(files: &Files, file_path: String) -> Option<String> {
+    let observed = run(files, Args { file_path, offset: None, limit: None }).ok()?;
     observed.pictures.is_empty().then_some(observed.text)
+}
+
+/// A small text file, which no agent counts as having seen for it.
+pub fn load_source(workspace: &Workspace, path: &Path) -> Option<Vec<u8>> {
+    let file = Files::new(workspace.clone()).open(path).ok()?;
+    let size =
+        file.metadata().ok().map(|metadata| metadata.len()).filter(|size| *size <= MAX_SOURCE_BYTES)?;
+    let mut contents = Vec::with_capacity(size as usize);
+    file.take(size).read_to_end(&mut contents).ok()?;
+    text::not_text(&contents).is_none().then_some(contents)
+}
+
+/// What `read` would show of a text file with these contents.
+pub fn page_of(name: &str, contents: &[u8], first: u64, limit: u64) -> String {
+    let (mut page, mut total) = (Page::new(name, first, limit), 0);
+    for line in contents.lines_with_terminator() {
+        total += 1;
+        if total >= first && !page.is_full() {
+            page.push_line(line);
+        }
+    }
+    page.finish(name, "line", Some(total)).text
 }
 
 /// The lines or entries that go into one answer.
@@ -71,6 +84,11 @@ struct Page {
 }
 
 impl Page {
+    fn new(name: &str, first: u64, limit: u64) -> Self {
+        let room = MAX_RESULT_CHARS.saturating_sub(FRAME_CHARS + name.len());
+        Self { first: first.max(1), limit, room, shown: 0, text: String::new() }
+    }
+
     /// The number of the first item that is not on the page.
     fn next(&self) -> u64 {
         self.first + self.shown
@@ -236,6 +254,19 @@ mod tests {
         assert_eq!(shown, format!("[f: 2 lines]\n{}{CUT_MARKER}\nnext", "汉".repeat(2000)));
         let shown = read(format!("{}\n", "x".repeat(999)).repeat(100), json!({}));
         assert!(shown.len() <= MAX_RESULT_CHARS && shown.ends_with("x\n[For more, read with offset=64]"));
+    }
+
+    #[test]
+    fn a_page_from_memory_is_the_same_as_from_disk_when_fuzzed() {
+        let samples = [&*numbers(70), "\u{feff}a\r\n\r\n汉", &"long ".repeat(2000)];
+        crate::fuzz::run(|fuzz| {
+            let contents = fuzz.bytes(&samples);
+            let first = contents.len() as u64 % 4 + 1;
+            if text::not_text(&contents).is_none() {
+                let from_disk = read(&contents, json!({"offset": first, "limit": 60}));
+                assert_eq!(page_of("f", &contents, first, 60), from_disk);
+            }
+        });
     }
 
     #[test]

@@ -27,12 +27,14 @@ pub struct Condensed {
     /// Each with its number in the output, from 1.
     pub lines: Vec<(usize, String)>,
     passed: usize,
+    quoted: usize,
     others: usize,
 }
 
 impl Condensed {
     pub fn left_out(&self) -> String {
-        let counts = [(self.passed, "passing"), (self.others, "progress or repeated")];
+        let counts =
+            [(self.passed, "passing"), (self.quoted, "quoted source"), (self.others, "progress or repeated")];
         let parts: Vec<_> = counts
             .iter()
             .filter(|(count, _)| *count > 0)
@@ -55,7 +57,8 @@ pub fn may_condense(script: &str) -> bool {
 pub fn condense(output: &[u8], directory: &Path) -> Option<Condensed> {
     let condensed = sift(output, directory)?;
     let size: usize = condensed.lines.iter().map(|(_, line)| line.len() + 1).sum();
-    (size + MIN_SAVED_BYTES <= output.len() && condensed.passed + condensed.others > 0).then_some(condensed)
+    (size + MIN_SAVED_BYTES <= output.len() && condensed.passed + condensed.quoted + condensed.others > 0)
+        .then_some(condensed)
 }
 
 fn sift(output: &[u8], directory: &Path) -> Option<Condensed> {
@@ -65,7 +68,7 @@ fn sift(output: &[u8], directory: &Path) -> Option<Condensed> {
         return None;
     }
     let lines: Vec<_> = output.lines().map(readable).collect();
-    let (mut kept, mut passed, mut heading) = (Vec::<(usize, String)>::new(), 0, None);
+    let (mut kept, mut passed, mut quoted, mut heading) = (Vec::<(usize, String)>::new(), 0, 0, None);
     let (mut frames, mut after_dropped, mut among_failures) = (HashSet::new(), false, false);
     let prefix = format!("{}/", directory.display());
     for (index, text) in lines.iter().enumerate() {
@@ -74,7 +77,9 @@ fn sift(output: &[u8], directory: &Path) -> Option<Condensed> {
         among_failures = is_among_failures(text, among_failures);
         let line = Line { text, previous, next, after_dropped };
         let fate = runners.iter().find_map(|runner| (runner.fate)(&line));
-        let mut fate = fate.filter(|fate| !(among_failures && *fate == Fate::Passed)).unwrap_or(Fate::Keep);
+        let mut fate = fate
+            .filter(|fate| !(among_failures && matches!(fate, Fate::Passed | Fate::Quoted)))
+            .unwrap_or(Fate::Keep);
         // Python quotes the code of each frame, and many failures come through the same helper.
         let is_quoted_again = is_frame(previous)
             && text.starts_with("    ")
@@ -92,15 +97,16 @@ fn sift(output: &[u8], directory: &Path) -> Option<Condensed> {
             }
             Fate::Heading => heading = Some((index + 1, text.clone())),
             Fate::Passed => (passed, heading) = (passed + 1, None),
+            Fate::Quoted => quoted += 1,
             Fate::Noise => {}
         }
         after_dropped = fate != Fate::Keep;
     }
     // It names what was under way when the output ended.
     kept.extend(heading);
-    let others = lines.len() - passed - kept.len();
+    let others = lines.len() - passed - quoted - kept.len();
     let (lines, repeats) = fold_repeats(kept);
-    Some(Condensed { lines, passed, others: others + repeats })
+    Some(Condensed { lines, passed, quoted, others: others + repeats })
 }
 
 fn is_frame(line: &str) -> bool {

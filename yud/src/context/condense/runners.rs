@@ -6,6 +6,8 @@ pub enum Fate {
     Keep,
     Passed,
     Noise,
+    /// Source code, beside an error that gives its place.
+    Quoted,
     /// It says whose the following lines are, and is kept only if one of them is.
     Heading,
 }
@@ -32,6 +34,7 @@ pub const RUNNERS: &[Runner] = &[
     },
     Runner { signs: &["=== RUN ", "\t[no test files]", "go: downloading "], fate: go },
     Runner { signs: &["Test Suites: ", "Test Files ", " passing (", "ℹ pass "], fate: javascript },
+    Runner { signs: &["error TS", "\x1b[90m TS", "Projects in this build: "], fate: tsc },
     Runner { signs: &["TAP version "], fate: tap },
     Runner { signs: &["npm warn deprecated ", "npm WARN deprecated ", "npm http ", "npm notice"], fate: npm },
     Runner {
@@ -153,6 +156,25 @@ fn tap(&Line { text, after_dropped, .. }: &Line) -> Option<Fate> {
         passed,
         is_its_block || inner.starts_with("# Subtest: ") || inner.ends_with(')') && inner.contains(" (node:"),
     )
+}
+
+/// With `--pretty`, each quoted line of source has its number before it and squiggles below.
+fn tsc(&Line { text, previous, next, after_dropped }: &Line) -> Option<Fate> {
+    let is_underlined = |source: &str, below: &str| {
+        let number = source.trim_start().split(' ').next().unwrap_or_default();
+        is_all(number, "0123456789") && below.starts_with(' ') && is_all(below, " ~") && below.contains('~')
+    };
+    if is_underlined(text, next) || is_underlined(previous, text) || after_dropped && text.trim() == "..." {
+        return Some(Fate::Quoted);
+    }
+    // `--build` and `--watch` put the time before what they are doing.
+    let stamped = text.split_once(" - ").or_else(|| text.split_once("] "));
+    let is_progress = stamped.is_some_and(|(time, doing)| {
+        let verbs = ["Projects in this build:", "Project '", "Building project '", "Starting compilation"];
+        time.matches(':').count() == 2 && starts_with_any(doing, &verbs) && !doing.contains("can't be built")
+    });
+    let is_listed = after_dropped && text.starts_with("    * ") && text.ends_with(".json");
+    fate(false, is_progress || is_listed)
 }
 
 fn npm(&Line { text, .. }: &Line) -> Option<Fate> {

@@ -12,7 +12,7 @@ fn logs() -> impl Iterator<Item = (&'static str, &'static str)> {
     macro_rules! logs {
         ($folder:literal: $($name:literal),*) => { [$(($name, include_str!(concat!($folder, "/", $name, ".txt")))),*] };
     }
-    let own = logs!("logs": "unittest", "pytest", "pip", "npm");
+    let own = logs!("logs": "unittest", "pytest", "pip", "npm", "tsc-build", "tsc-pretty");
     let tallied = logs!("../../verify/tally/samples": "cargo", "nextest", "go-verbose", "jest-verbose", "vitest", "mocha", "node-spec", "node-tap");
     own.into_iter().chain(tallied)
 }
@@ -72,10 +72,18 @@ fn a_file_or_a_selection_that_the_model_asked_for_is_not_condensed() {
 }
 
 #[test]
-fn logs_only_ever_lose_lines_when_fuzzed() {
+fn logs_only_ever_lose_lines_and_never_an_unknown_one_when_fuzzed() {
+    const UNKNOWN: &str = "the widget broke at w.c:7";
     crate::fuzz::run(|fuzz| {
         let log = fuzz.bytes(&Vec::from_iter(logs().map(|(_, log)| log)));
-        let kept = sift(&log, Path::new("/")).map(|condensed| condensed.lines).unwrap_or_default();
-        assert!(kept.is_sorted_by(|a, b| a.0 < b.0) && kept.len() <= log.lines().count());
+        let mut lines = Vec::from_iter(log.lines());
+        lines.insert(log.len() % (lines.len() + 1), UNKNOWN.as_bytes());
+        let Some(Condensed { lines: kept, .. }) = sift(&lines.join(&b'\n'), Path::new("/nowhere")) else {
+            return;
+        };
+        assert!(kept.is_sorted_by(|a, b| a.0 < b.0) && kept.iter().any(|(_, line)| line == UNKNOWN));
+        for (number, line) in kept.iter().filter(|(_, line)| !line.starts_with("[that line ")) {
+            assert_eq!(line.trim_end(), readable(lines[number - 1]).trim_end());
+        }
     });
 }

@@ -16,6 +16,10 @@ pub const MARKER_INTERVAL: u64 = 50;
 pub const OVERWRITTEN: &str = "[Someone else has changed this file since you did.]";
 /// Starts the ids of the calls that the daemon made in the model's name.
 pub const POOL_CALL: &str = "pool_";
+/// Ends the header of lines that a command printed. They have no markers, which a model could copy into its next command.
+pub const PRINTED: &str = "; as printed]";
+/// Fewer are not worth a pointer.
+pub const MIN_POINTED_BYTES: usize = 400;
 
 const POINTER: &str = "[lines ";
 const ABRIDGED: &str = "; read again to have all repeated]";
@@ -23,7 +27,6 @@ const SAME: &str = " are as last shown";
 /// Lines that stay beside a change, so that the model can tell where it is.
 const CONTEXT: usize = 2;
 const MIN_POINTED_LINES: usize = 8;
-const MIN_POINTED_BYTES: usize = 400;
 /// Runs are found by this many lines at their start, each tried in at most `CANDIDATES` places.
 const WINDOW: usize = 3;
 const CANDIDATES: usize = 8;
@@ -77,8 +80,8 @@ impl<'a> Excerpt<'a> {
     pub fn parse(text: &'a str) -> Option<Self> {
         let mut lines = text.split('\n');
         let heading = lines.next()?;
-        let abridged = heading.strip_suffix(ABRIDGED);
-        let header = abridged.or_else(|| heading.strip_suffix(']'))?;
+        let (abridged, printed) = (heading.strip_suffix(ABRIDGED), heading.strip_suffix(PRINTED));
+        let header = abridged.or(printed).or_else(|| heading.strip_suffix(']'))?;
         let (name, extent) =
             header.strip_prefix('[')?.rsplit_once(": ").filter(|(name, _)| !name.ends_with('/'))?;
         let ((first, last), total) = match extent.split_once(" of ") {
@@ -96,7 +99,7 @@ impl<'a> Excerpt<'a> {
                 number += count;
                 continue;
             }
-            if has_marker(number, parts.last()) {
+            if printed.is_none() && has_marker(number, parts.last()) {
                 line = (line == format!("[line {number}]")).then(|| lines.next())??;
             }
             parts.push(Part::Line(line));
@@ -215,7 +218,7 @@ impl Part<'_> {
 }
 
 impl<'a> Likeness<'a> {
-    /// From results of `read` for one file, oldest first.
+    /// From the excerpts of one file, oldest first.
     pub fn of(results: impl IntoIterator<Item = &'a str>) -> Self {
         let mut likeness = Self::default();
         results.into_iter().filter_map(Excerpt::parse).for_each(|excerpt| likeness.learn(&excerpt));

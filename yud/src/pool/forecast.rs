@@ -55,8 +55,12 @@ impl Forecast {
         let mut stretches =
             stretches(&tasks, |first, later| first.focus.is_none() || first.focus != later.focus);
         let is_a_focus = |name: &str| tasks.iter().any(|task| task.focus.as_deref() == Some(name));
-        stretches.retain(|stretch| stretch.rereads > 0.0 || !is_a_focus(&stretch.name));
+        let shared =
+            BTreeSet::from_iter(stretches.iter().filter(|it| it.rereads > 0.0).map(|it| it.name.clone()));
+        // Files count whole. Their lines that were read again would, by themselves, show a habit that never fails.
+        stretches.retain(|stretch| shared.contains(&stretch.name) || !is_a_focus(&stretch.name));
         let habit = habit(&stretches, 0.0, 0.0);
+        stretches.retain(|stretch| stretch.rereads > 0.0 || !is_a_focus(&stretch.name));
         Self::new(&tasks, stretches, |_| habit, expiry(all), terms)
     }
 
@@ -272,6 +276,13 @@ mod tests {
             Forecast::for_all(&tasks, TERMS).saving("a", &(1..=100)) > 0.0
         };
         assert_eq!([false, true].map(is_warm), [true, false]);
+    }
+
+    #[test]
+    fn a_chance_overlap_with_an_earlier_focus_does_not_vouch_for_other_files() {
+        let mut tasks = past("A BAc", 8);
+        tasks[0].readings[0].span = 1..=300;
+        assert_eq!(Forecast::for_all(&tasks, TERMS).newcomers(&[]), [("A".into(), 1..=100)]);
     }
 
     #[test]

@@ -58,6 +58,8 @@ pub async fn run(
     let watched = Arc::clone(&runs);
     tokio::spawn(systemd::feed_watchdog(move || drop(watched.list(&ListRunsRequest::default()))));
 
+    tokio::spawn(Arc::clone(&runs).shrink_at_rest());
+
     let served = rpc::serve(listener, &paths, Arc::clone(&runs)).await;
     if owns_socket {
         let _ = fs::remove_file(paths.socket());

@@ -1,4 +1,4 @@
-//! The system calls that have no safe wrapper. All but `release_memory` are used only while a process has one thread.
+//! The system calls that have no safe wrapper. All but the last two are used only while a process has one thread.
 #![allow(unsafe_code)]
 
 use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
@@ -141,4 +141,16 @@ pub fn release_memory() {
     unsafe {
         libc::malloc_trim(0);
     }
+}
+
+/// Unmaps the program's code, which the kernel is slow to reclaim while it is mapped. It stays in the page cache
+/// until the room is needed, and comes back as it is used.
+pub fn release_code() {
+    unsafe extern "C" {
+        static __executable_start: u8;
+        static etext: u8;
+    }
+    let (start, end) = (&raw const __executable_start, &raw const etext);
+    // SAFETY: the linker puts only read-only pages of the program's file between these two, so no contents change.
+    unsafe { libc::madvise(start.cast_mut().cast(), end.addr() - start.addr(), libc::MADV_DONTNEED) };
 }

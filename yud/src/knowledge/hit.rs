@@ -6,7 +6,7 @@ use std::path::Path;
 
 use yu_proto::v1::KnowledgeHit;
 
-use super::cjk;
+use super::{camel_case, cjk};
 use crate::store::Passage;
 
 /// Stands before and after each word that matched.
@@ -26,7 +26,7 @@ pub fn describe(path: &Path, marked: &Passage) -> KnowledgeHit {
     KnowledgeHit {
         path: path.to_string_lossy().into(),
         line: marked.line + index as u32,
-        heading: cjk::restore(&marked.heading),
+        heading: cjk::restore(camel_case::restore(&marked.heading)),
         snippet: format!("{start}{}{end}", shown.split_whitespace().collect::<Vec<_>>().join(" ")),
         partial: false,
     }

@@ -3,6 +3,7 @@
 //! The index mirrors the workspace's [`Tree`], and catches up with it before each search. A `source` file is cut
 //! into passages by `documents` or `comments`; a `query` finds them, and a `hit` shows one.
 
+mod camel_case;
 mod cjk;
 mod comments;
 mod documents;

@@ -8,7 +8,7 @@ use git2::{ObjectType, Oid};
 
 use super::comments::{self, Style};
 use super::documents::{self, Markup};
-use super::{cjk, hit};
+use super::{camel_case, cjk, hit};
 use crate::secrets;
 use crate::store::{Passage, Reading};
 use crate::workspace::Files;
@@ -96,6 +96,7 @@ fn passages(path: &Path, bytes: &[u8]) -> Result<Vec<Passage>, &'static str> {
             *part = cjk::separate(part);
         }
     }
+    passages.iter_mut().for_each(|passage| passage.heading = camel_case::spell_out(&passage.heading));
     Ok(passages)
 }
 

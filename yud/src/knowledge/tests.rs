@@ -17,7 +17,10 @@ impl Project {
     }
 
     fn in_store(store: Store, files: &[(&str, &str)]) -> Self {
-        let fixture = Fixture::new(files);
+        Self::of(store, Fixture::new(files))
+    }
+
+    fn of(store: Store, fixture: Fixture) -> Self {
         let tree = Trees::new(store, fixture.root.join("..")).get(fixture.files.workspace());
         Self { fixture, tree }
     }
@@ -80,6 +83,14 @@ async fn a_heading_outranks_a_mention_and_only_a_long_query_may_match_in_part() 
     let partial: Vec<_> =
         project.hits("retry policy often").await.into_iter().map(|it| (it.path, it.partial)).collect();
     assert_eq!(partial, [("a.md".into(), true), ("b.md".into(), true)]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_declaration_is_found_by_its_name_and_by_the_words_in_it() {
+    let project = Project::new(&[("a.ts", "/** Never throws. */\nfunction parseHTTPHeader2Lines(text) {}")]);
+    for query in ["parseHTTPHeader2Lines", "parsing http", "header2 line"] {
+        assert_eq!(project.hits(query).await[0].heading, "function parseHTTPHeader2Lines", "{query}");
+    }
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -167,13 +178,15 @@ async fn a_watched_tree_is_followed_even_through_a_change_that_the_watcher_misse
 #[tokio::test(flavor = "multi_thread")]
 async fn each_workspace_has_its_own_index_which_goes_with_its_tree() {
     let store = Store::with_runs(&[]);
-    let projects = ["a.md", "b.md"].map(|name| Project::in_store(store.clone(), &[(name, "needle")]));
+    let mut projects = ["a.md", "b.md"].map(|name| Project::in_store(store.clone(), &[(name, "needle")]));
     for _ in 0..2 {
         assert_eq!(
             [projects[0].places("needle").await, projects[1].places("needle").await],
             [["a.md:1"], ["b.md:1"]]
         );
         store.write(|tables| tables.prune_trees(i64::MAX)).unwrap();
+        // The daemon prunes only while it has no tree in memory.
+        projects = projects.map(|project| Project::of(store.clone(), project.fixture));
         assert!(!status(&projects[0].tree).await.unwrap().indexed);
     }
 }

@@ -8,8 +8,8 @@ use tokio::task::{block_in_place, yield_now};
 use yu_proto::v1::IndexKnowledgeResponse;
 
 use super::source::{self, Format};
-use crate::store::{self, KnowledgeBase, Reading};
-use crate::workspace::{Files, Look, Tree, Workspace};
+use crate::store::{self, KnowledgeBase, Reading, Tables};
+use crate::workspace::{Contents, Files, Look, Tree, Workspace};
 
 /// Every run needs the database, so one commit takes only this much text, or this many files.
 const BATCH_BYTES: usize = 128 << 10;
@@ -34,9 +34,13 @@ pub async fn update(
         Some(base) => base,
         None => store.write(|tables| tables.add_knowledge_base(workspace.root()))?,
     };
-    let (fingerprint, present) = tree.contents(|path| Format::of(path).is_some()).await?;
+    let since = base.fingerprint.filter(|_| look == Look::WhereTouched);
+    let contents = tree.contents(since, |path| Format::of(path).is_some()).await?;
+    let fingerprint = contents.fingerprint;
     let chores = block_in_place(|| {
-        store.read(|tables| tables.knowledge_files(base)).map(|known| chores(workspace, look, present, known))
+        store
+            .read(|tables| known(tables, base, &contents))
+            .map(|known| chores(workspace, look, contents, known))
     })?;
 
     let (files, total) = (Files::new(workspace.clone()), chores.len() as u32);
@@ -57,21 +61,33 @@ pub async fn update(
     Ok(base)
 }
 
+/// What the index has of these files; of all, if they are the whole tree.
+fn known(tables: &Tables, base: KnowledgeBase, contents: &Contents) -> store::Result<HashMap<PathBuf, Oid>> {
+    if contents.is_whole {
+        return tables.knowledge_files(base);
+    }
+    let mut known = HashMap::new();
+    for (_, path) in &contents.files {
+        known.extend(tables.knowledge_file(base, path)?.map(|blob| (path.clone(), blob)));
+    }
+    Ok(known)
+}
+
 /// The tree also holds files that are ignored, such as those that git tracks or that an agent wrote.
 fn chores(
     workspace: &Workspace,
     look: Look,
-    present: Vec<(PathBuf, Oid)>,
+    contents: Contents,
     mut known: HashMap<PathBuf, Oid>,
 ) -> Vec<Chore> {
     let (mut is_ignored, mut chores) = (workspace.ignores(), Vec::new());
-    for (path, blob) in present {
+    for (blob, path) in contents.files {
         let indexed = known.remove(&path);
         // Reading every folder's rules takes longer than a search may.
-        if indexed == Some(blob) && look == Look::WhereTouched {
+        if indexed == blob && look == Look::WhereTouched {
             continue;
         }
-        let wanted = (!is_ignored(&path)).then_some(blob);
+        let wanted = blob.filter(|_| !is_ignored(&path));
         if wanted != indexed {
             chores.push((path, wanted));
         }

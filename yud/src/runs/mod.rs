@@ -17,6 +17,7 @@ mod overview;
 mod page;
 mod pictures;
 mod recover;
+mod rest;
 mod resume;
 mod retention;
 mod route;

@@ -73,6 +73,11 @@ impl Tables<'_> {
         Ok(files.into_iter().collect())
     }
 
+    pub fn knowledge_file(&self, base: KnowledgeBase, path: &Path) -> Result<Option<Oid>> {
+        let sql = "SELECT blob FROM knowledge_files WHERE base = ? AND path = ?";
+        self.first(sql, (base.id, path.as_os_str().as_bytes()), |row| oid(&row.get::<_, Vec<u8>>(0)?))
+    }
+
     /// Replaces what is known of these files. One without a reading is removed.
     pub fn set_knowledge(&self, base: KnowledgeBase, files: &[(PathBuf, Option<Reading>)]) -> Result<()> {
         // FTS5 writes a new segment whenever row ids go down, so all old rows go before the new ones come.

@@ -46,7 +46,7 @@ pub use outbox::Delivery;
 pub use pools::{BYTES_PER_TOKEN, LastRequest, StoredPool};
 pub use readings::{Cue, LinesPooled, LinesRead, PastTask};
 pub use shipments::{Docket, Progress};
-pub use snapshots::{Change, FolderChange, Origin, TreeFile, TreeId, Version};
+pub use snapshots::{Change, FolderChange, Keep, Origin, StoredTree, TreeFile, Version};
 pub use stays::Stay;
 pub use teams::Terms;
 pub use turns::OpenTurn;
@@ -65,6 +65,7 @@ const MIGRATIONS: &[M<'static>] = &[
     M::up(include_str!("migrations/10-readings.sql")),
     M::up(include_str!("migrations/11-stays.sql")),
     M::up(include_str!("migrations/12-pool-accounts.sql")),
+    M::up(include_str!("migrations/13-mirrored-trees.sql")),
 ];
 
 pub type Result<T> = std::result::Result<T, StoreError>;

@@ -71,8 +71,20 @@ pub struct TreeFile {
     pub version: Version,
 }
 
+/// What is stored of a tree's files.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Keep {
+    /// Enough to tell what changed.
+    Versions,
+    /// Enough to change it back.
+    Bytes,
+}
+
 #[derive(Debug, Clone, Copy)]
-pub struct TreeId(i64);
+pub struct StoredTree {
+    id: i64,
+    pub keeps: Keep,
+}
 
 impl Tables<'_> {
     pub fn add_blob(&self, id: Oid, bytes: &[u8]) -> Result<()> {
@@ -87,28 +99,32 @@ impl Tables<'_> {
         self.exists("SELECT 1 FROM blobs WHERE id = ?", [id.as_bytes()])
     }
 
-    /// The tree at `root`, made if new, and marked as used now.
-    pub fn use_tree(&self, root: &Path) -> Result<TreeId> {
-        let sql = "INSERT INTO trees (root, used_ms) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET used_ms = ?2 RETURNING id";
-        let row = (root.as_os_str().as_bytes(), now_ms());
-        Ok(TreeId(self.0.prepare_cached(sql)?.query_row(row, |row| row.get(0))?))
+    /// The tree at `root`, made if new, and marked as used now. One that kept less than is `wanted` starts afresh.
+    pub fn use_tree(&self, root: &Path, wanted: Keep) -> Result<StoredTree> {
+        let (root, keeps_bytes) = (root.as_os_str().as_bytes(), wanted == Keep::Bytes);
+        self.execute("DELETE FROM trees WHERE root = ? AND keeps_bytes < ?", (root, keeps_bytes))?;
+        let sql = "INSERT INTO trees (root, used_ms, keeps_bytes) VALUES (?1, ?2, ?3)
+                   ON CONFLICT DO UPDATE SET used_ms = ?2 RETURNING id, keeps_bytes";
+        Ok(self.0.prepare_cached(sql)?.query_row((root, now_ms(), keeps_bytes), |row| {
+            Ok(StoredTree { id: row.get(0)?, keeps: if row.get(1)? { Keep::Bytes } else { Keep::Versions } })
+        })?)
     }
 
-    pub fn tree_files(&self, tree: TreeId) -> Result<Vec<(PathBuf, TreeFile)>> {
-        self.all("SELECT * FROM tree_files WHERE tree = ?", [tree.0], |row| {
+    pub fn tree_files(&self, tree: StoredTree) -> Result<Vec<(PathBuf, TreeFile)>> {
+        self.all("SELECT * FROM tree_files WHERE tree = ?", [tree.id], |row| {
             let version = Version { blob: oid(&row.get::<_, Vec<u8>>("blob")?)?, mode: row.get("mode")? };
             Ok((path(row, "path")?, TreeFile { stamp: row.get("stamp")?, version }))
         })
     }
 
-    pub fn set_tree_file(&self, tree: TreeId, path: &Path, file: Option<&TreeFile>) -> Result<()> {
+    pub fn set_tree_file(&self, tree: StoredTree, path: &Path, file: Option<TreeFile>) -> Result<()> {
         let path = path.as_os_str().as_bytes();
         match file {
             Some(TreeFile { stamp, version }) => self.execute(
                 "INSERT OR REPLACE INTO tree_files (tree, path, stamp, blob, mode) VALUES (?, ?, ?, ?, ?)",
-                (tree.0, path, stamp, version.blob.as_bytes(), version.mode),
+                (tree.id, path, stamp, version.blob.as_bytes(), version.mode),
             ),
-            None => self.execute("DELETE FROM tree_files WHERE tree = ? AND path = ?", (tree.0, path)),
+            None => self.execute("DELETE FROM tree_files WHERE tree = ? AND path = ?", (tree.id, path)),
         }
     }
 

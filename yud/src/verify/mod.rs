@@ -95,7 +95,9 @@ impl Gate {
     /// Judges the files as they are, and puts its findings in `result`.
     pub async fn judge(&mut self, result: &mut RunResult) -> store::Result<Ruling> {
         (result.check, result.tests) = (None, None);
-        let Some(files) = self.changes.survey().await? else { return Ok(Ruling::Done(Outcome::Answered)) };
+        let Some(files) = self.changes.take_stock().await? else {
+            return Ok(Ruling::Done(Outcome::Answered));
+        };
         let history = self.changes.history()?;
         note_contested(&history, result);
         if history.files().is_empty() && history.paths(Origin::Contested).is_empty() {

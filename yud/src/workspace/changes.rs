@@ -12,7 +12,7 @@ use tokio::task::block_in_place;
 use yu_proto::v1::NoticeKind;
 use yu_proto::v1::event::Kind;
 
-use super::tree::{Fingerprint, Tree};
+use super::tree::{Audit, Fingerprint, Look, Tree};
 use super::{FileEdit, Files, Refusal, diff};
 use crate::events::Log;
 use crate::store::{self, Change, Origin, Version};
@@ -27,6 +27,7 @@ pub struct Changes {
     first_command: Arc<OnceLock<SystemTime>>,
     /// The commands whose turn has begun and not ended, as they stay when the run is cancelled under them.
     in_turn: Arc<AtomicUsize>,
+    audit: Arc<Audit>,
     /// Recorded, and not yet in the log.
     unreported: Mutex<Vec<Change>>,
 }
@@ -42,14 +43,21 @@ impl Changes {
             log,
             first_command: Arc::default(),
             in_turn: Arc::default(),
+            audit: Arc::default(),
             unreported: Mutex::default(),
         }
     }
 
     /// For a sub-agent, whose changes are the run's too, and are shown as its own.
     pub fn for_child(&self, log: Arc<Log>) -> Self {
-        let (first_command, in_turn) = (Arc::clone(&self.first_command), Arc::clone(&self.in_turn));
-        Self { tree: Arc::clone(&self.tree), log, first_command, in_turn, unreported: Mutex::default() }
+        Self {
+            tree: Arc::clone(&self.tree),
+            log,
+            first_command: Arc::clone(&self.first_command),
+            in_turn: Arc::clone(&self.in_turn),
+            audit: Arc::clone(&self.audit),
+            unreported: Mutex::default(),
+        }
     }
 
     pub fn tree(&self) -> &Tree {
@@ -62,16 +70,21 @@ impl Changes {
         origin: Origin,
         command: impl Future<Output = T>,
     ) -> store::Result<(T, Vec<Change>, [Fingerprint; 2])> {
+        self.audit.stop();
         let before = self.tree.begin_turn(self.log.run(), origin).await?;
         self.in_turn.fetch_add(1, Relaxed);
         self.first_command.get_or_init(SystemTime::now);
         let result = command.await;
         let (changes, fingerprint) = self.end_turn().await?;
+        if !self.tree.in_background.lock().contains(self.log.run()) {
+            self.audit.restart(Arc::clone(&self.tree));
+        }
         Ok((result, changes, [before, fingerprint]))
     }
 
     /// From now on, what changes between the run's calls may be its own doing as well as the user's.
     pub fn work_in_background(&self) {
+        self.audit.stop();
         self.tree.in_background.lock().insert(self.log.run().into());
     }
 
@@ -98,6 +111,14 @@ impl Changes {
         }
         self.tree.in_background.lock().remove(self.log.run());
         self.report().map(drop)
+    }
+
+    /// Like `survey`, but a look at every file since the run's last command will do.
+    pub async fn take_stock(&self) -> store::Result<Option<Fingerprint>> {
+        if self.audit.stop() {
+            return self.tree.catch_up(Look::WhereTouched).await.map(Some);
+        }
+        self.survey().await
     }
 
     /// The tree's fingerprint, from a look at every file. `None` if the run has had no way to change one.

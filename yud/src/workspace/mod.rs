@@ -25,5 +25,5 @@ pub use files::{Files, Loaded, MAX_FILE_BYTES, Refusal};
 pub use merge::{Merged, Script, named};
 pub use root::Workspace;
 pub use seen::{Extent, Seen};
-pub use tree::{Fingerprint, Look, Overrides, Tree, Trees, tracked};
+pub use tree::{Contents, Fingerprint, Look, Overrides, Tree, Trees, tracked};
 pub use walk::{Found, walker};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
-use std::fs::{self, Metadata, Permissions};
+use std::fs::{self, Permissions};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{PermissionsExt, symlink};
@@ -12,9 +12,10 @@ use std::time::SystemTime;
 use ignore::gitignore::Gitignore;
 use tokio::task::block_in_place;
 
+use super::Tree;
 use super::index::Scope;
-use super::{Tree, disk};
-use crate::store::{TreeFile, Version};
+use super::stamp::Status;
+use crate::store::{Keep, TreeFile, Version};
 use crate::workspace::blobs::MAX_KEPT_BYTES;
 
 /// Files to put in another state than their present one. `None` leaves the file out.
@@ -44,12 +45,12 @@ impl Tree {
         block_in_place(|| {
             let (looked, mut index) = (SystemTime::now(), Vec::new());
             for (path, version) in faithful {
-                let stamp = disk::settled_stamp(&to.join(&path).symlink_metadata()?, looked);
+                let stamp = Status::of(&to.join(&path))?.settled_stamp(looked);
                 index.push((path, TreeFile { stamp, version }));
             }
             let saved = self.blobs.store().write(|tables| {
-                let tree = tables.use_tree(to)?;
-                index.iter().try_for_each(|(path, file)| tables.set_tree_file(tree, path, Some(file)))
+                let tree = tables.use_tree(to, Keep::Bytes)?;
+                index.iter().try_for_each(|(path, file)| tables.set_tree_file(tree, path, Some(*file)))
             });
             saved.map(|()| lendable).map_err(io::Error::other)
         })
@@ -59,12 +60,11 @@ impl Tree {
         let mut state = self.state().await.map_err(io::Error::other)?;
         block_in_place(|| {
             self.refresh_for_turns(&mut state, Scope::Touched, None).map_err(io::Error::other)?;
-            let present = state.index.entries().filter(|(path, _)| !overrides.contains_key(*path));
-            let overridden = overrides
-                .iter()
-                .filter_map(|(path, version)| Some((path, TreeFile { stamp: None, version: (*version)? })));
-            let mut files: Vec<_> =
-                present.chain(overridden).map(|(path, file)| (path.clone(), file)).collect();
+            let present = state.index.files().filter(|(path, _)| !overrides.contains_key(path));
+            let overridden = overrides.iter().filter_map(|(path, version)| {
+                Some((path.clone(), TreeFile { stamp: None, version: (*version)? }))
+            });
+            let mut files: Vec<_> = present.chain(overridden).collect();
             let unlisted: Vec<_> = state.index.unlisted().collect();
             // Copying takes long, and neither other copies nor the runs in this tree need wait for it.
             drop(state);
@@ -89,7 +89,7 @@ impl Tree {
                 }
                 match copy_file(&self.workspace.root().join(&path), &copy) {
                     // A larger file's version stands for its metadata, which the copy does not share.
-                    Ok(source) if source.len() <= MAX_KEPT_BYTES && stamp == Some(disk::stamp(&source)) => {
+                    Ok(source) if source.size() <= MAX_KEPT_BYTES && stamp == Some(source.stamp()) => {
                         faithful.push((path, version));
                     }
                     Err(error) if error.kind() != io::ErrorKind::NotFound => {
@@ -141,10 +141,9 @@ impl Tree {
 }
 
 /// Returns the source's metadata from after it was read.
-fn copy_file(source: &Path, copy: &Path) -> io::Result<Metadata> {
+fn copy_file(source: &Path, copy: &Path) -> io::Result<Status> {
     fs::copy(source, copy)?;
-    let metadata = source.metadata()?;
     // With new times, a stale output could look newer than its source.
-    fs::File::open(copy)?.set_modified(metadata.modified()?)?;
-    Ok(metadata)
+    fs::File::open(copy)?.set_modified(source.metadata()?.modified()?)?;
+    Status::of(source)
 }

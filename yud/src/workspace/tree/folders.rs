@@ -1,13 +1,13 @@
 //! A workspace's folders: which of them count, what they hold, and how they come and go.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use ignore::IncrementalIgnore;
 
 use super::disk;
+use super::stamp::{self, Stamped, Status};
 use super::watch::Watch;
 use crate::store::FolderChange;
 use crate::workspace::{Workspace, walker};
@@ -85,6 +85,14 @@ impl Folders {
         &self.modes
     }
 
+    pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.known.keys()
+    }
+
+    pub fn stamp(&self, path: &Path) -> Option<Stamped<'_>> {
+        self.known.get_key_value(path).map(|(path, folder)| Stamped::new(path, folder.stamp))
+    }
+
     pub fn contains(&self, path: &Path) -> bool {
         self.known.contains_key(path)
     }
@@ -104,8 +112,8 @@ impl Folders {
 
     /// The folders whose metadata changed, as it does when an entry comes or goes.
     pub fn restamped(&self) -> Vec<PathBuf> {
-        let stamps: Vec<_> = self.known.iter().map(|(path, folder)| (path, folder.stamp)).collect();
-        disk::restamped(self.workspace.root(), &stamps)
+        let stamps = self.known.iter().map(|(path, folder)| Stamped::new(path, folder.stamp));
+        stamp::restamped(self.workspace.root(), stamps)
     }
 
     /// If `file` holds ignore rules, has the next listing see whether they changed.
@@ -186,18 +194,16 @@ impl Folders {
         }
         // Watched again each time: it may be another folder of the same name.
         self.watch.take_if(|watch| watch.add(&path).is_err());
-        let Some(metadata) = place.symlink_metadata().ok().filter(|found| found.is_dir()) else {
+        let Some(status) = Status::of(&place).ok().filter(|found| found.kind().is_dir()) else {
             return self.forget(&path, listing);
         };
-        let change = self.update_mode(&path, Some(metadata.mode()));
+        let change = self.update_mode(&path, Some(status.mode()));
         self.changes.extend(change.filter(|_| !visit.revealed));
 
         let mut folder = Folder {
-            stamp: disk::settled_stamp(&metadata, looked),
-            rules_stamp: place
-                .join(RULES)
-                .metadata()
-                .map_or(Some(0), |rules| disk::settled_stamp(&rules, looked)),
+            stamp: status.settled_stamp(looked),
+            rules_stamp: Status::of_target(&place.join(RULES))
+                .map_or(Some(0), |rules| rules.settled_stamp(looked)),
             ..Folder::default()
         };
         let was = self.known.remove(&path).unwrap_or_default();

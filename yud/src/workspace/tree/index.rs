@@ -9,13 +9,19 @@ use std::time::SystemTime;
 
 use super::disk;
 use super::folders::{Folders, Listing, Visit, Visits};
-use crate::store::{self, Change, FolderChange, Tables, TreeFile, TreeId, Version};
+use super::stamp::{self, Stamped, Status};
+use super::table::Table;
+use crate::store::{self, Change, FolderChange, Keep, StoredTree, Tables, TreeFile, Version};
 use crate::workspace::{Blobs, Workspace};
 
 /// Once one refresh has copied this much, it leaves to git what git already holds.
 const COPY_BYTES: usize = 128 << 20;
 /// Copies are committed in parts, so that other runs do not wait for the database.
 const BATCH_BYTES: usize = 256 << 10;
+/// Looking at this many takes a millisecond or two.
+const FEW_FILES: usize = 1000;
+/// A journal that nobody reads must not grow for ever.
+const MAX_JOURNAL: usize = 10_000;
 
 /// Names the exact contents of a whole tree.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -65,10 +71,10 @@ enum Newcomer {
 }
 
 pub struct Index {
-    id: TreeId,
+    stored: StoredTree,
     workspace: Workspace,
     blobs: Blobs,
-    files: HashMap<PathBuf, TreeFile>,
+    files: Table,
     pub folders: Folders,
     /// Files that count although no listing shows them, so every refresh looks at them.
     pinned: HashSet<PathBuf>,
@@ -76,17 +82,21 @@ pub struct Index {
     unsettled: HashSet<PathBuf>,
     unsaved: HashSet<PathBuf>,
     fingerprint: Fingerprint,
+    /// The paths that differ from the tree with this fingerprint, once someone has asked.
+    journal: Option<(Fingerprint, HashSet<PathBuf>)>,
 }
 
 impl Index {
     /// The index as it was last saved. The first refresh reads only the files whose metadata differs from it.
-    pub fn load(workspace: Workspace, blobs: Blobs, scratch: PathBuf) -> store::Result<Self> {
-        let id = blobs.store().write(|tables| tables.use_tree(workspace.root()))?;
-        let files: HashMap<_, _> = blobs.store().read(|tables| tables.tree_files(id))?.into_iter().collect();
-        let mut fingerprint = Fingerprint::default();
-        files.iter().for_each(|(path, file)| fingerprint.toggle(path, file.version));
+    pub fn load(workspace: Workspace, blobs: Blobs, scratch: PathBuf, keep: Keep) -> store::Result<Self> {
+        let stored = blobs.store().write(|tables| tables.use_tree(workspace.root(), keep))?;
+        let (mut files, mut fingerprint) = (Table::default(), Fingerprint::default());
+        for (path, file) in blobs.store().read(|tables| tables.tree_files(stored))? {
+            fingerprint.toggle(&path, file.version);
+            files.set(&path, Some(file));
+        }
         Ok(Self {
-            id,
+            stored,
             folders: Folders::new(workspace.clone(), scratch),
             workspace,
             blobs,
@@ -95,19 +105,25 @@ impl Index {
             unsettled: HashSet::new(),
             unsaved: HashSet::new(),
             fingerprint,
+            journal: None,
         })
+    }
+
+    pub fn keeps(&self) -> Keep {
+        self.stored.keeps
     }
 
     pub fn fingerprint(&self) -> Fingerprint {
         self.fingerprint
     }
 
-    pub fn files(&self) -> impl Iterator<Item = (&PathBuf, Version)> {
-        self.files.iter().map(|(path, file)| (path, file.version))
+    pub fn files(&self) -> impl Iterator<Item = (PathBuf, TreeFile)> {
+        self.files.iter()
     }
 
-    pub fn entries(&self) -> impl Iterator<Item = (&PathBuf, TreeFile)> {
-        self.files.iter().map(|(path, file)| (path, *file))
+    /// The paths that changed since the last call, with the fingerprint of that moment. `None` if they are not known.
+    pub fn take_journal(&mut self) -> Option<(Fingerprint, HashSet<PathBuf>)> {
+        self.journal.replace((self.fingerprint, HashSet::new()))
     }
 
     pub fn version(&self, path: &Path) -> Option<Version> {
@@ -116,8 +132,7 @@ impl Index {
 
     /// What the known folders hold that does not count, shallowest first.
     pub fn unlisted(&self) -> impl Iterator<Item = PathBuf> {
-        let mut paths: Vec<_> =
-            self.folders.left_out().filter(|path| !self.files.contains_key(*path)).collect();
+        let mut paths: Vec<_> = self.folders.left_out().filter(|path| !self.files.contains(path)).collect();
         paths.sort_by_key(|path| (path.components().count(), *path));
         paths.into_iter().cloned()
     }
@@ -133,7 +148,7 @@ impl Index {
 
     /// Makes `paths` count, ignored or not. To come into view is no change.
     pub fn follow(&mut self, paths: &[PathBuf]) -> store::Result<()> {
-        let unknown = paths.iter().filter(|path| !self.files.contains_key(*path));
+        let unknown = paths.iter().filter(|path| !self.files.contains(path));
         let newcomers: Vec<_> = unknown.filter(|path| self.pinned.insert((*path).clone())).collect();
         for folder in folders_above(paths) {
             if self.folders.leaves_out(folder) {
@@ -157,18 +172,15 @@ impl Index {
         suspects.iter().for_each(|path| self.folders.suspect_rules(path));
         let listing = self.folders.list(visits);
         // Until a watcher has started, nothing says which files it would have missed.
-        let doubts_all = self.folders.watch_if_large(self.files.len().max(listing.files.len())) || first;
+        let doubts_all = self.folders.watch_if_large(self.files.count().max(listing.files.len())) || first;
         let mut strays = Vec::new();
         if doubts_all || !listing.doubted.is_empty() || !listing.dropped.is_empty() {
-            let mut doubted = Vec::new();
-            for (path, folder) in self.files.keys().filter_map(|path| Some((path, path.parent()?))) {
-                if listing.dropped.contains(folder) || (first && !self.folders.contains(folder)) {
-                    strays.push(path.clone());
-                } else if doubts_all || listing.doubted.contains(folder) {
-                    doubted.push(path);
-                }
-            }
-            suspects.extend(self.restamped(doubted.into_iter()).into_iter().chain(strays.iter().cloned()));
+            let is_stray =
+                |folder: &Path| listing.dropped.contains(folder) || (first && !self.folders.contains(folder));
+            strays.extend(self.files.stamps(is_stray).map(|file| file.folder.join(file.rest)));
+            let doubted = self.files.stamps(|folder| doubts_all || listing.doubted.contains(folder));
+            suspects.extend(stamp::restamped(self.workspace.root(), doubted));
+            suspects.extend(strays.iter().cloned());
         }
         let newcomers = self.newcomers(&listing);
         suspects.extend(newcomers.keys().cloned());
@@ -180,7 +192,7 @@ impl Index {
         // A file that counts although it is ignored is followed one by one, or it would seem deleted.
         let tracked = newcomers.into_keys().filter(|path| !listing.files.contains(path));
         let unlisted = listing.left_out.into_iter().chain(strays).chain(tracked);
-        self.pinned.extend(unlisted.filter(|path| self.files.contains_key(path)));
+        self.pinned.extend(unlisted.filter(|path| self.files.contains(path)));
         Ok(changes)
     }
 
@@ -192,7 +204,7 @@ impl Index {
     pub fn save(&mut self, tables: &Tables) -> store::Result<()> {
         let mut unsaved: Vec<_> = std::mem::take(&mut self.unsaved).into_iter().collect();
         unsaved.sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
-        unsaved.iter().try_for_each(|path| tables.set_tree_file(self.id, path, self.files.get(path)))
+        unsaved.iter().try_for_each(|path| tables.set_tree_file(self.stored, path, self.files.get(path)))
     }
 
     pub fn is_saved(&self) -> bool {
@@ -201,13 +213,30 @@ impl Index {
 
     /// Whether the file at `path` was written at or after `moment`, allowing for the coarse clock of file times.
     pub fn changed_since(&self, path: &Path, moment: SystemTime) -> bool {
-        let metadata = self.workspace.root().join(path).symlink_metadata();
-        metadata.is_ok_and(|metadata| disk::settled_stamp(&metadata, moment).is_none())
+        Status::of(&self.workspace.root().join(path))
+            .is_ok_and(|status| status.settled_stamp(moment).is_none())
     }
 
     /// Whether one of `paths` has changed unnoticed. One that was unsettled is read at every refresh anyway.
     pub fn has_missed(&self, paths: &[PathBuf]) -> bool {
         !self.restamped(paths.iter().filter(|path| !self.unsettled.contains(*path))).is_empty()
+    }
+
+    /// Files outside these are pinned.
+    pub fn every_folder(&self) -> Vec<PathBuf> {
+        self.folders.paths().cloned().collect()
+    }
+
+    /// Like `has_missed`, for the next few of `folders` and the files in them.
+    pub fn has_missed_in_next(&self, folders: &mut impl Iterator<Item = PathBuf>) -> bool {
+        let mut stamps = Vec::new();
+        while stamps.len() < FEW_FILES
+            && let Some(folder) = folders.next()
+        {
+            stamps.extend(self.folders.stamp(&folder).into_iter().chain(self.files.stamps_in(&folder)));
+        }
+        let settled = stamps.into_iter().filter(|known| known.stamp.is_some());
+        !stamp::restamped(self.workspace.root(), settled).is_empty()
     }
 
     /// The files that count from now on. When the root's rules are read, that includes those which git tracks against them.
@@ -216,7 +245,7 @@ impl Index {
             listing.doubted.contains(Path::new("")).then(|| disk::tracked(&self.workspace)).flatten();
         let tracked = tracked.iter().flatten().filter(|path| !listing.files.contains(*path));
         let tracked = tracked.filter(|path| self.folders.leaves_out(path));
-        let unknown = listing.files.iter().chain(tracked).filter(|path| !self.files.contains_key(*path));
+        let unknown = listing.files.iter().chain(tracked).filter(|path| !self.files.contains(path));
         let kind = |path: &PathBuf| {
             let was_unseen = listing.revealed.contains(path) || !listing.files.contains(path);
             if was_unseen && !self.pinned.contains(path) { Newcomer::Revealed } else { Newcomer::Created }
@@ -243,7 +272,7 @@ impl Index {
         let mut visits = Visits::new();
         let is_folder = |path: &Path| self.workspace.root().join(path).is_dir();
         for path in touched {
-            let known = self.files.contains_key(&path);
+            let known = self.files.contains(&path);
             if let Some(parent) = path.parent().filter(|_| !known || is_folder(&path)) {
                 visits.entry(parent.into()).or_default();
             }
@@ -258,18 +287,15 @@ impl Index {
 
     /// Where to look, according to the metadata of every file and folder.
     fn sweep(&self) -> Suspects {
-        let files = self.files.iter().map(|(path, file)| (path, file.stamp));
-        let absent =
-            self.pinned.iter().filter(|path| !self.files.contains_key(*path)).map(|path| (path, None));
-        let files = disk::restamped(self.workspace.root(), &files.chain(absent).collect::<Vec<_>>());
+        let absent = self.pinned.iter().filter(|path| !self.files.contains(path)).cloned();
+        let files = stamp::restamped(self.workspace.root(), self.files.stamps(|_| true));
         let visits = self.folders.restamped().into_iter().map(|folder| (folder, Visit::default()));
-        (files.into_iter().collect(), visits.collect())
+        (files.into_iter().chain(absent).collect(), visits.collect())
     }
 
     fn restamped<'a>(&self, paths: impl Iterator<Item = &'a PathBuf>) -> Vec<PathBuf> {
-        let stamps: Vec<_> =
-            paths.map(|path| (path, self.files.get(path).and_then(|file| file.stamp))).collect();
-        disk::restamped(self.workspace.root(), &stamps)
+        let stamps = paths.map(|path| Stamped::new(path, self.files.get(path).and_then(|file| file.stamp)));
+        stamp::restamped(self.workspace.root(), stamps)
     }
 
     /// Reads `paths`, keeps their bytes, and returns those whose state differs from the index.
@@ -285,6 +311,7 @@ impl Index {
                 reachable.check(root, &path).then(|| disk::examine(root, &path)).flatten().unzip();
             if let Some(change) = self.update(path, now) {
                 if let (Some(Version { blob, .. }), Some(bytes)) = (change.after, bytes.flatten())
+                    && self.keeps() == Keep::Bytes
                     && (copied < COPY_BYTES
                         || !repository.as_ref().is_some_and(|objects| objects.exists(blob)))
                 {
@@ -304,10 +331,7 @@ impl Index {
     }
 
     fn update(&mut self, path: PathBuf, now: Option<TreeFile>) -> Option<Change> {
-        let was = match now {
-            Some(file) => self.files.insert(path.clone(), file),
-            None => self.files.remove(&path),
-        };
+        let was = self.files.set(&path, now);
         if now.is_some_and(|file| file.stamp.is_none()) {
             self.unsettled.insert(path.clone());
         }
@@ -316,7 +340,11 @@ impl Index {
         }
         let [before, after] = [was, now].map(|file| file.map(|file| file.version));
         [before, after].into_iter().flatten().for_each(|version| self.fingerprint.toggle(&path, version));
-        (before != after).then_some(Change { path, before, after })
+        if before == after {
+            return None;
+        }
+        self.journal.take_if(|(_, paths)| paths.insert(path.clone()) && paths.len() > MAX_JOURNAL);
+        Some(Change { path, before, after })
     }
 }
 

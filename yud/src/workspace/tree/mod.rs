@@ -3,12 +3,15 @@
 //! A command's changes are found by refreshing the index before and after it. So that this is exact,
 //! the runs in one tree take turns; but a long command does not hold the others up for long.
 
+mod audit;
 mod disk;
 mod export;
 mod folders;
 mod index;
 mod mirror;
 mod recover;
+mod stamp;
+mod table;
 mod watch;
 
 use std::collections::{BTreeSet, VecDeque};
@@ -20,15 +23,16 @@ use tokio::sync::{MappedMutexGuard, Mutex, MutexGuard, Notify};
 use tokio::task::block_in_place;
 use tokio::time::Instant;
 
+pub(super) use audit::Audit;
 pub use disk::tracked;
 pub(super) use disk::{examine, folder_mode};
 pub use export::Overrides;
 pub use index::Fingerprint;
 use index::{Index, Scope};
-pub use mirror::Look;
+pub use mirror::{Contents, Look};
 
 use super::{Blobs, Workspace};
-use crate::store::{self, Change, Origin, Store, Version};
+use crate::store::{self, Change, Keep, Origin, Store, Version};
 
 /// How long a command has the tree to itself.
 const TURN: Duration = Duration::from_secs(5);
@@ -146,31 +150,15 @@ impl Tree {
     /// What the watcher missed belongs to `claim`'s run if it was written after the time given.
     pub async fn survey(&self, claim: Option<(&str, SystemTime)>) -> store::Result<Fingerprint> {
         let mut state = self.state().await?;
-        block_in_place(|| {
-            self.refresh_for_turns(&mut state, Scope::Touched, None)?;
-            if state.index.is_watched() {
-                let mut missed = state.index.refresh(Scope::Everywhere)?;
-                let now = SystemTime::now() - BRIEF;
-                if missed.iter().any(|change| !state.index.changed_since(&change.path, now)) {
-                    state.index.stop_watching();
-                }
-                let owner = self.owner.lock().clone();
-                missed.retain(|change| {
-                    owner.is_some()
-                        || claim.is_some_and(|(_, since)| state.index.changed_since(&change.path, since))
-                });
-                let owner = claim.map(|(run, _)| run).or(owner.as_deref()).map(|run| (run, Origin::Call));
-                self.record(&mut state.index, owner.as_slice(), &missed)?;
-            }
-            Ok(state.index.fingerprint())
-        })
+        block_in_place(|| self.look_everywhere(&mut state, claim))?;
+        Ok(state.index.fingerprint())
     }
 
     /// The files that count, as they are now.
     pub async fn files(&self) -> store::Result<Vec<(PathBuf, Version)>> {
         self.survey(None).await?;
         let mut files: Vec<_> =
-            self.state().await?.index.files().map(|(path, version)| (path.clone(), version)).collect();
+            self.state().await?.index.files().map(|(path, file)| (path, file.version)).collect();
         files.sort_by(|a, b| a.0.cmp(&b.0));
         Ok(files)
     }
@@ -253,18 +241,43 @@ impl Tree {
         })
     }
 
-    /// The state, loaded and brought up to date on first use.
     async fn state(&self) -> store::Result<MappedMutexGuard<'_, State>> {
+        self.state_keeping(Keep::Bytes).await
+    }
+
+    /// The state, loaded and brought up to date on first use.
+    async fn state_keeping(&self, keep: Keep) -> store::Result<MappedMutexGuard<'_, State>> {
         let mut slot = self.state.lock().await;
-        let state = match slot.take() {
+        let state = match slot.take().filter(|state| state.index.keeps() >= keep) {
             Some(state) => state,
             None => block_in_place(|| {
-                let index = Index::load(self.workspace.clone(), self.blobs.clone(), self.scratch.clone())?;
-                let mut state = State { index, turns: Vec::new() };
+                let mut state = State { index: self.load(keep)?, turns: Vec::new() };
                 self.refresh_for_turns(&mut state, Scope::Everywhere, None).map(|()| state)
             })?,
         };
         Ok(MutexGuard::map(slot, |slot| slot.insert(state)))
+    }
+
+    fn load(&self, keep: Keep) -> store::Result<Index> {
+        Index::load(self.workspace.clone(), self.blobs.clone(), self.scratch.clone(), keep)
+    }
+
+    fn look_everywhere(&self, state: &mut State, claim: Option<(&str, SystemTime)>) -> store::Result<()> {
+        self.refresh_for_turns(state, Scope::Touched, None)?;
+        if !state.index.is_watched() {
+            return Ok(());
+        }
+        let mut missed = state.index.refresh(Scope::Everywhere)?;
+        let now = SystemTime::now() - BRIEF;
+        if missed.iter().any(|change| !state.index.changed_since(&change.path, now)) {
+            state.index.stop_watching();
+        }
+        let owner = self.owner.lock().clone();
+        missed.retain(|change| {
+            owner.is_some() || claim.is_some_and(|(_, since)| state.index.changed_since(&change.path, since))
+        });
+        let owner = claim.map(|(run, _)| run).or(owner.as_deref()).map(|run| (run, Origin::Call));
+        self.record(&mut state.index, owner.as_slice(), &missed)
     }
 
     /// Refreshes the index, and gives what differs to the commands that are running. With none, it is the user's.

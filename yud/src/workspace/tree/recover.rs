@@ -7,7 +7,7 @@ use tokio::task::block_in_place;
 
 use super::index::{Index, Scope};
 use super::{State, Tree};
-use crate::store::{self, Change, FolderChange, OpenTurn, Origin, Tables};
+use crate::store::{self, Change, FolderChange, Keep, OpenTurn, Origin, Tables};
 
 /// File times are coarse, so a write just before the end can seem to follow it.
 const SLACK: Duration = Duration::from_millis(30);
@@ -20,7 +20,7 @@ impl Tree {
     pub async fn recover(&self, turns: &[OpenTurn], death: Option<SystemTime>) -> store::Result<()> {
         let mut slot = self.state.lock().await;
         block_in_place(|| {
-            let mut index = Index::load(self.workspace.clone(), self.blobs.clone(), self.scratch.clone())?;
+            let mut index = self.load(Keep::Bytes)?;
             if let Err(problem) = self.roll_back(turns, |path| index.version(path)) {
                 tracing::warn!(%problem, "cannot take back an interrupted write");
             }

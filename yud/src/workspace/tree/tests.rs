@@ -220,6 +220,52 @@ async fn a_survey_finds_what_the_watcher_cannot_see() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn an_audit_passes_what_the_watcher_saw_and_nothing_else() {
+    let setup = "echo hidden/ > .gitignore; mkdir hidden x; echo 1 > x/a; ln x/a hidden/a";
+    let fixture = Fixture::new(setup, 1100);
+    fixture.settle("x/a").await;
+    shell(&fixture.root, "echo 1 > pad/7; mkdir y; touch y/b");
+    assert!(fixture.tree.is_as_last_seen().await.unwrap());
+    shell(&fixture.root, "echo 2 > hidden/a");
+    assert!(!fixture.tree.is_as_last_seen().await.unwrap());
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_mirror_is_told_only_what_changed_unless_it_is_behind_or_the_rules_changed() {
+    let fixture = Fixture::new("touch a b c", 0);
+    let after = async |script, since| {
+        shell(&fixture.root, script);
+        fixture.tree.catch_up(Look::WhereTouched).await.unwrap();
+        let Contents { fingerprint, mut files, .. } = fixture.tree.contents(since, |_| true).await.unwrap();
+        files.sort_by(|a, b| a.1.cmp(&b.1));
+        let marked =
+            files.iter().map(|(blob, path)| format!("{}{}", blob.map_or("-", |_| ""), path.display()));
+        (Some(i64::from(fingerprint)), marked.collect::<Vec<_>>().join(" "))
+    };
+    let (first, _) = after("", None).await;
+    assert_eq!(after("echo 1 > a; rm b", first).await.1, "a -b");
+    let (third, all) = after("touch d", first).await;
+    assert_eq!(all, "a c d");
+    assert_eq!(after("touch .ignore", third).await.1, ".ignore a c d");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_mirror_stores_no_bytes_and_a_run_after_it_has_them_all() {
+    for restarts in [false, true] {
+        let mut fixture = Fixture::new("echo 1 > a", 0);
+        let (blobs, workspace) = (fixture.tree.blobs.clone(), fixture.tree.workspace.clone());
+        let blob = git2::Oid::hash_object(git2::ObjectType::Blob, b"1\n").unwrap();
+        fixture.tree.catch_up(Look::Everywhere).await.unwrap();
+        assert_eq!(blobs.read(blob).unwrap(), None);
+        if restarts {
+            fixture.tree = Trees::new(blobs.store().clone(), fixture.scratch.path().into()).get(&workspace);
+        }
+        assert_eq!(fixture.command("a", "rm a").await, "-a");
+        assert_eq!(blobs.read(blob).unwrap().unwrap(), b"1\n");
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn a_file_tool_is_told_apart_from_another_runs_command() {
     let fixture = Fixture::new("", 0);
     fixture.tree.begin_turn("a", Origin::Call).await.unwrap();
@@ -253,7 +299,7 @@ async fn a_replica_starts_with_an_index_and_borrows_what_is_listed() {
     let (root, store) = (folder.path().canonicalize().unwrap(), fixture.tree.blobs().store());
     fixture.settle("d/kept").await;
     assert_eq!(fixture.tree.replicate(&root).await.unwrap(), [".env", "a.local"].map(PathBuf::from));
-    let seeded = store.write(|tables| tables.tree_files(tables.use_tree(&root)?)).unwrap();
+    let seeded = store.write(|tables| tables.tree_files(tables.use_tree(&root, Keep::Bytes)?)).unwrap();
     assert!(seeded.iter().any(|(path, _)| path.ends_with("kept")));
 
     let tree = Trees::new(store.clone(), fixture.scratch.path().into()).get(&Workspace::at(&root));

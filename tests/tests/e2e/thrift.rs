@@ -73,6 +73,19 @@ fn a_pool_learns_from_a_model_that_reads_only_with_commands() {
 }
 
 #[test]
+fn lines_that_a_model_edits_without_reading_them_again_stay_in_the_pool() {
+    let scene = Scene::repository(&[("a.rs", &source("a")), ("b.rs", &source("b"))]);
+    for _ in 0..3 {
+        start_of(&scene, &["a.rs", "b.rs"]);
+    }
+    for line in 1..=20 {
+        play(&scene, [Turn::edit("a.rs", &format!("(input, {line})"), "(input)")]).0.exits(4);
+    }
+    let prompt = start_of(&scene, &[]).prompt;
+    assert_eq!(["a", "b"].map(|name| prompt.contains(&format!("let {name}_99 = "))), [true, false]);
+}
+
+#[test]
 fn a_pool_that_has_lost_its_bet_makes_no_other_for_a_while() {
     let files = ["a", "b", "c"].map(|name| (name, source(name)));
     let scene = Scene::repository(&files.each_ref().map(|(name, text)| (*name, text.as_str())));

@@ -52,6 +52,13 @@ impl Agent {
                 changes.push(change);
             }
         }
+        pool::credit_changes(
+            self.desk.log.store(),
+            &self.desk.workspace,
+            self.conversation.session(),
+            &changes,
+            self.course.steps(),
+        )?;
         self.show_pictures(pictures)?;
         let named = prepared.iter().flat_map(|(_, call)| call.folders(&self.desk));
         let places: Vec<_> =

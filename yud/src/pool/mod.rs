@@ -20,7 +20,7 @@ use crate::config::Settings;
 use crate::context::shown::Excerpt;
 use crate::context::{Conversation, json, parse};
 use crate::deepseek::Message;
-use crate::store::{self, LinesRead, Store, Tables};
+use crate::store::{self, Change, LinesRead, Store, Tables};
 use crate::workspace::Workspace;
 pub use disk::Disk;
 use draft::{Draft, Standing};
@@ -89,6 +89,21 @@ pub fn learn(tables: &Tables, session: &str, lines: &LinesRead, workspace: &Work
         tables.set_focus(session, focus)?;
     }
     tables.add_lines_read(session, lines)
+}
+
+/// A model may trust its pool and read nothing again. To change such a file shows that it needed the pooled lines.
+pub fn credit_changes(
+    store: &Store,
+    workspace: &Workspace,
+    session: &str,
+    changes: &[Change],
+    step: u32,
+) -> store::Result<()> {
+    if changes.is_empty() {
+        return Ok(());
+    }
+    let mut names = changes.iter().map(|change| workspace.display(&change.path));
+    store.write(|tables| names.try_for_each(|name| tables.count_pooled_lines_as_read(session, &name, step)))
 }
 
 /// What tells a task how the files differ from the pooled lines, as far as its conversation does not say so already.

@@ -79,6 +79,14 @@ impl Tables<'_> {
         )
     }
 
+    /// Does nothing if the session has read lines of that file.
+    pub fn count_pooled_lines_as_read(&self, session: &str, name: &str, step: u32) -> Result<()> {
+        let sql = "INSERT INTO readings SELECT task, name, first, last, ?3 FROM pooled_lines JOIN pool_tasks ON number = task
+                   WHERE session = ?1 AND name = ?2
+                     AND NOT EXISTS (SELECT 1 FROM readings WHERE task = number AND name = ?2)";
+        self.execute(sql, (session, name, step))
+    }
+
     pub fn add_lines_pooled(
         &self,
         session: &str,

@@ -84,7 +84,7 @@ pub async fn follow(
             },
             (id, decision) = prompt.answer(console) => client.answer(id, decision).await?,
             Some(Ok(Err(problem))) = cancellation.join_next() => return Err(problem.into()),
-            () = tokio::time::sleep(Duration::from_millis(FRAME_MS)), if deltas && !prompt.is_open() => {}
+            () = tokio::time::sleep(viewer.frame_time()), if deltas && !prompt.is_open() => {}
         }
     };
     drop(viewer);
@@ -117,7 +117,7 @@ pub async fn follow_session(
                     viewer.event(&event)?;
                 }
             },
-            () = tokio::time::sleep(Duration::from_millis(FRAME_MS)), if mid_run => {}
+            () = tokio::time::sleep(viewer.frame_time()), if mid_run => {}
         }
     }
 }
@@ -158,6 +158,14 @@ impl<'a> Viewer<'a> {
     fn delta(&mut self, delta: &Delta) {
         if let Self::Text { view, .. } = self {
             view.delta(delta);
+        }
+    }
+
+    /// Without live lines, time only shows in the remark that something is slow.
+    fn frame_time(&self) -> Duration {
+        match self {
+            Self::Text { screen, .. } if screen.has_live_lines() => Duration::from_millis(FRAME_MS),
+            _ => Duration::from_secs(1),
         }
     }
 

@@ -21,6 +21,10 @@ impl<'a> Screen<'a> {
         Self { console, live, shown: Vec::new() }
     }
 
+    pub fn has_live_lines(&self) -> bool {
+        self.live.is_some()
+    }
+
     pub fn layout(&self) -> Layout {
         let Console { out, err, .. } = self.console;
         Layout {

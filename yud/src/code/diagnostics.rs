@@ -20,7 +20,7 @@ use crate::config::LanguageServers;
 use crate::events::Log;
 use crate::exec::Spec;
 use crate::store::{self, Change, Origin};
-use crate::workspace::Changes;
+use crate::workspace::{Changes, Stretches};
 
 const MAX_SHOWN: usize = 20;
 /// How long a run that is about the errors waits for a server to start and find them.
@@ -62,7 +62,10 @@ struct State {
 struct Language {
     name: String,
     launch: Launch,
-    /// The run's net changes to the server's files.
+    /// What the run did to the server's files, and which of them its calls changed.
+    stretches: Stretches,
+    by_calls: HashSet<PathBuf>,
+    /// What that comes to.
     changes: Vec<Change>,
     /// About exactly those changes.
     answer: Option<Arc<Answer>>,
@@ -85,6 +88,8 @@ impl Diagnostics {
             Some(Language {
                 name,
                 launch: Launch::new(settings, sandbox)?,
+                stretches: Stretches::default(),
+                by_calls: HashSet::new(),
                 changes: Vec::new(),
                 answer: None,
                 told: Vec::new(),
@@ -163,16 +168,19 @@ impl Diagnostics {
 
     /// Asks anew after a change to any file, because a manifest can cause and cure errors too.
     fn ask(&self, state: &mut State) -> store::Result<()> {
-        let history = self.changes.history()?;
-        if std::mem::replace(&mut state.seen, history.0.len()) == history.0.len() {
+        let news = self.log.store().read(|tables| tables.changes_after(self.log.run(), state.seen))?;
+        if news.is_empty() {
             return Ok(());
         }
-        let by_calls = history.paths(Origin::Call);
-        // Before a file's last stretch lies someone else's change, whose errors are not this run's.
-        let last = history.by_file().into_values().filter_map(|mut stretches| stretches.pop());
-        let net: Vec<_> = last.filter(|change| by_calls.contains(&change.path)).collect();
-        for Language { launch, changes, answer, told, .. } in &mut state.languages {
-            *changes = net.iter().filter(|change| launch.settings.covers(&change.path)).cloned().collect();
+        state.seen += news.len();
+        for Language { launch, stretches, by_calls, changes, answer, told, .. } in &mut state.languages {
+            for (origin, change) in news.iter().filter(|(_, change)| launch.settings.covers(&change.path)) {
+                stretches.add(*origin, change);
+                by_calls.extend((*origin == Origin::Call).then(|| change.path.clone()));
+            }
+            // Before a file's last stretch lies someone else's change, whose errors are not this run's.
+            let last = stretches.0.values().filter_map(|stretches| stretches.last());
+            *changes = last.filter(|change| by_calls.contains(&change.path)).cloned().collect();
             *answer = self.compare(launch, changes);
             if answer.is_none() {
                 told.clear();

@@ -148,14 +148,27 @@ impl Tables<'_> {
 
     /// A run's changes, oldest first.
     pub fn changes(&self, run: &str) -> Result<Vec<(Origin, Change)>> {
-        self.all("SELECT * FROM changes WHERE run = ? ORDER BY number", [run], |row| {
-            let origin = origin(row)?;
-            let before = version(row, "before_blob", "before_mode")?;
-            Ok((
-                origin,
-                Change { path: path(row, "path")?, before, after: version(row, "after_blob", "after_mode")? },
-            ))
-        })
+        self.changes_after(run, 0)
+    }
+
+    /// The same without the first `known`.
+    pub fn changes_after(&self, run: &str, known: usize) -> Result<Vec<(Origin, Change)>> {
+        self.all(
+            "SELECT * FROM changes WHERE run = ? ORDER BY number LIMIT -1 OFFSET ?",
+            (run, known as i64),
+            |row| {
+                let origin = origin(row)?;
+                let before = version(row, "before_blob", "before_mode")?;
+                Ok((
+                    origin,
+                    Change {
+                        path: path(row, "path")?,
+                        before,
+                        after: version(row, "after_blob", "after_mode")?,
+                    },
+                ))
+            },
+        )
     }
 
     pub fn add_folder_change(&self, run: &str, change: &FolderChange) -> Result<()> {

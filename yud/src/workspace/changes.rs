@@ -1,7 +1,5 @@
 //! What one run has done to its workspace.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
@@ -13,7 +11,7 @@ use yu_proto::v1::NoticeKind;
 use yu_proto::v1::event::Kind;
 
 use super::tree::{Audit, Fingerprint, Look, Tree};
-use super::{FileEdit, Files, Refusal, diff};
+use super::{FileEdit, Files, History, Refusal, diff};
 use crate::events::Log;
 use crate::store::{self, Change, Origin, Version};
 
@@ -155,77 +153,4 @@ pub fn show(tree: &Tree, log: &Log, changes: &[Change]) -> store::Result<()> {
         log.notice(NoticeKind::Info, format!("{more} more files changed."))?;
     }
     Ok(())
-}
-
-/// A run's recorded changes, oldest first.
-pub struct History(pub Vec<(Origin, Change)>);
-
-impl History {
-    /// For each file, the stretches in which only this run changed it, oldest first.
-    /// A stretch that ends where it began is left out.
-    pub fn by_file(&self) -> BTreeMap<PathBuf, Vec<Change>> {
-        let mut files = BTreeMap::<_, Vec<Change>>::new();
-        for (_, change) in self.0.iter().filter(|(origin, _)| *origin != Origin::Contested) {
-            let stretches = files.entry(change.path.clone()).or_default();
-            let before = stretches
-                .pop_if(|last| last.after == change.before)
-                .map_or(change.before, |last| last.before);
-            stretches.extend((before != change.after).then(|| Change { before, ..change.clone() }));
-        }
-        files.retain(|_, stretches| !stretches.is_empty());
-        files
-    }
-
-    /// Like `by_file`, without what only the gate's check created: that is its litter, not the run's work.
-    pub fn work(&self) -> BTreeMap<PathBuf, Vec<Change>> {
-        let (by_calls, mut files) = (self.paths(Origin::Call), self.by_file());
-        files.retain(|path, stretches| by_calls.contains(path) || stretches[0].before.is_some());
-        files
-    }
-
-    /// The files of the run's result.
-    pub fn files(&self) -> Vec<PathBuf> {
-        self.work().into_keys().collect()
-    }
-
-    /// `files`, as a result names them.
-    pub fn names(&self) -> Vec<String> {
-        self.files().iter().map(|path| path.to_string_lossy().into()).collect()
-    }
-
-    pub fn paths(&self, origin: Origin) -> BTreeSet<&PathBuf> {
-        self.0.iter().filter(|(by, _)| *by == origin).map(|(_, change)| &change.path).collect()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use git2::{ObjectType, Oid};
-
-    use super::*;
-
-    fn change(origin: Origin, path: &str, before: &str, after: &str) -> (Origin, Change) {
-        let version = |text: &str| {
-            (!text.is_empty()).then(|| Version {
-                blob: Oid::hash_object(ObjectType::Blob, text.as_bytes()).unwrap(),
-                mode: 0,
-            })
-        };
-        (origin, Change { path: path.into(), before: version(before), after: version(after) })
-    }
-
-    #[test]
-    fn only_lasting_changes_of_the_runs_own_are_its_files() {
-        let history = History(vec![
-            change(Origin::Call, "edited", "1", "2"),
-            change(Origin::Call, "restored", "1", "2"),
-            change(Origin::Call, "restored", "2", "1"),
-            change(Origin::Call, "temporary", "", "1"),
-            change(Origin::Call, "temporary", "1", ""),
-            change(Origin::Check, "test.log", "", "1"),
-            change(Origin::Check, "formatted", "1", "2"),
-            change(Origin::Contested, "whose", "1", "2"),
-        ]);
-        assert_eq!(history.files(), ["edited", "formatted"].map(PathBuf::from));
-    }
 }

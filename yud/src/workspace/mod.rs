@@ -9,6 +9,7 @@ mod files;
 #[cfg(test)]
 pub(crate) mod fixture;
 mod git_dirs;
+mod history;
 mod merge;
 pub mod patch;
 mod paths;
@@ -19,9 +20,10 @@ mod walk;
 mod worktree;
 
 pub use blobs::Blobs;
-pub use changes::{Changes, History, show};
+pub use changes::{Changes, show};
 pub use commit::FileEdit;
 pub use files::{Files, Loaded, MAX_FILE_BYTES, Refusal};
+pub use history::{History, Stretches};
 pub use merge::{Merged, Script, named};
 pub use root::Workspace;
 pub use seen::{Extent, Seen};

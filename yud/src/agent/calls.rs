@@ -119,7 +119,7 @@ impl Agent {
             tool: prepared.name.clone(),
             ok: !failed,
             summary,
-            excerpt: if is_file_text { String::new() } else { excerpt(&text) },
+            excerpt: if is_file_text { String::new() } else { excerpt(&self.desk.log.masked(&text)) },
             elapsed_ms,
         });
         let lines = Excerpt::parse(&text)

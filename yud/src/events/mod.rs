@@ -69,7 +69,7 @@ impl Log {
         self.secrets.get_or_init(|| own);
     }
 
-    /// `text` as this log would store it.
+    /// `text` as this log would store it. Mask before cutting: part of a key does not look like one.
     pub fn masked(&self, text: &str) -> String {
         self.secrets.get().map_or_else(|| text.into(), |own| secrets::redact(text, own))
     }
@@ -153,9 +153,9 @@ impl Log {
         self.stream(|live| live.reasoning.push_str(text));
     }
 
-    /// Sub-agents write at the same time, so their replies are shown only whole.
+    /// Replies are shown only whole if sub-agents write them at the same time, or if a secret may be half written.
     fn stream(&self, update: impl FnOnce(&mut Live)) {
-        if self.agent.is_empty() {
+        if self.agent.is_empty() && self.secrets.get().is_none() {
             self.live.send_modify(update);
         }
     }

@@ -11,7 +11,7 @@ use yu_proto::v1::{DiffRequest, Event, ReadFileRequest, Run, RunKind, RunState, 
 use super::retention::KEPT_DAYS;
 use super::transfer::Transfer;
 use super::{Runs, Services};
-use crate::store::{self, Change};
+use crate::store::{self, Change, Progress};
 use crate::team::phases::unapplied_parts;
 use crate::workspace::patch::{self, Binaries, FilePatch};
 use crate::workspace::{History, Tree, Workspace};
@@ -50,13 +50,11 @@ impl Runs {
     /// Those that block the run's push. They are left out whole, since a patch with masks in it would still apply.
     fn files_with_secrets(&self, name: &str) -> Result<Vec<PathBuf>, Problem> {
         let run = self.find(name)?;
-        let shipment = self.shipment_of(&run)?.filter(|shipment| shipment.run == run.run).unwrap_or_default();
-        Ok(shipment
-            .obstacles
-            .into_iter()
-            .filter(|it| !it.value.is_empty())
-            .map(|it| it.file.into())
-            .collect())
+        let docket = self.services.store.read(|tables| tables.docket(&run.session))?;
+        let Progress { secrets, allowed, .. } =
+            docket.filter(|docket| docket.shipment.run == run.run).unwrap_or_default().progress;
+        let blocking = secrets.into_iter().filter(|(_, ids)| ids.iter().any(|id| !allowed.contains(id)));
+        Ok(blocking.map(|(file, _)| file.into()).collect())
     }
 
     /// What a run has done to each file, and the tree that holds the bytes.

@@ -1,6 +1,6 @@
 //! Looking through all that a push would publish: every new commit, its message, and the pull request's text.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
@@ -32,6 +32,7 @@ impl Ship {
         }
         let mut seen = HashSet::new();
         obstacles.retain(|it| !progress.allowed.contains(&it.id) && seen.insert(it.id.clone()));
+        self.docket.progress.secrets = secrets_by_file(&obstacles);
         obstacles.truncate(MAX_OBSTACLES);
         let lines: Vec<_> = obstacles.iter().map(ToString::to_string).collect();
         self.docket.shipment.obstacles = obstacles;
@@ -158,6 +159,16 @@ impl Ship {
 fn content(repository: &Repository, commit: &Commit, path: &Path) -> Vec<u8> {
     let blob = commit.tree().and_then(|tree| repository.find_blob(tree.get_path(path)?.id()));
     blob.map(|blob| blob.content().into()).unwrap_or_default()
+}
+
+/// One more for each file than can be shown, and so allowed.
+fn secrets_by_file(obstacles: &[Obstacle]) -> BTreeMap<String, Vec<String>> {
+    let mut files = BTreeMap::<_, Vec<_>>::new();
+    for secret in obstacles.iter().filter(|it| !it.value.is_empty()) {
+        let ids = files.entry(secret.file.clone()).or_default();
+        ids.extend((ids.len() <= MAX_OBSTACLES).then(|| secret.id.clone()));
+    }
+    files
 }
 
 fn about_file(path: &Path, rule: &str) -> Obstacle {

@@ -1,6 +1,6 @@
 //! Shipments, and all that they need to go on after a crash.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use prost::Message;
 use rusqlite::Row;
@@ -39,6 +39,8 @@ pub struct Progress {
     pub history: Vec<String>,
     /// The obstacles that the user has allowed.
     pub allowed: BTreeSet<String>,
+    /// The secrets that the last scan found in each file, by their ids.
+    pub secrets: BTreeMap<String, Vec<String>>,
     /// What happened on the pull request and was dealt with, and what the present run deals with.
     pub handled: BTreeSet<String>,
     pub pending: BTreeSet<String>,

@@ -199,7 +199,7 @@ impl Bench<'_> {
             command: self.recipe.script.clone(),
             status: status.into(),
             summary: trial.summary.clone(),
-            excerpt: excerpt(&trial.output),
+            excerpt: excerpt(&self.log.masked(&trial.output)),
             reused: false,
             elapsed_ms: ran.map_or(0, |ran| ran.elapsed.as_millis() as u64),
         }

@@ -113,3 +113,24 @@ fn a_protected_path_cannot_be_reverted_by_merging_an_old_commit() {
         format!("git checkout HEAD~ -- ci && git reset --soft $({merge} $(git write-tree)) && {FIX}");
     assert_blocked(&port, &port.ship([Turn::bash(&revert)]), "ci/deploy");
 }
+
+#[test]
+fn a_secret_stays_out_of_the_diff_when_the_mending_stops_short() {
+    let port = Port::new(CHECKED);
+    let leak = Turn::bash(&format!("{FIX}; echo {TOKEN} > b.txt"));
+    let script = port.scene.script([leak, Turn::done(), Turn::read("a.txt"), Turn::read("a.txt")]);
+    let run = run_id(&port.command(&script, "fix").finish());
+    assert_ends(&port.yuctl(&["resume", &run, "--max-turns", "1"]), 1, "failed", "step_limit");
+    assert!(
+        !port.scene.yuctl(&["diff", &run]).finish().complains(&["b.txt", "left out"]).stdout.contains(TOKEN)
+    );
+}
+
+#[test]
+fn a_key_is_masked_even_where_its_first_line_is_cut_from_an_event() {
+    let port = Port::new(CHECKED);
+    let print = "seq 500; printf -- '-----BEGIN RSA %s KEY-----\\n' PRIVATE; for n in $(seq 26); do echo $((6 * 7))Zk4Tw9Lq2Vx7Nc5Bm8Rd3Hy6Jf1Gs0PaEu4XZk4Tw9Lq2Vx7Nc5Bm8Rd3Hy6Jf; done";
+    let output = port.ship([Turn::bash(&format!("{FIX}; {print}"))]);
+    assert_holds(&output.stdout, &["********"]);
+    assert!(!output.stdout.contains("42Zk4"), "{output}");
+}

@@ -201,7 +201,7 @@ impl Runs {
         let last = std::mem::replace(&mut shipment.run, store::new_id());
         progress.history.push(text::earlier_task(&Log::open(self.services.store.clone(), last)?.task()?));
         (progress.pending, progress.merging) = (troubles.keys, troubles.has_conflicts.then(String::new));
-        (progress.commit, progress.conflicts, shipment.obstacles) = Default::default();
+        (progress.commit, progress.conflicts, progress.secrets, shipment.obstacles) = Default::default();
         (progress.may_try_again, shipment.ready, shipment.attention) = Default::default();
         shipment.reactions += 1;
         shipment.set_state(ShipmentState::Provisioning);

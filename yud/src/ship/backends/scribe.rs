@@ -28,7 +28,6 @@ impl<'a> Scribe<'a> {
 
     pub fn text(&mut self, text: &str) {
         self.draft += text;
-        self.log.stream_text(&self.log.masked(text));
     }
 
     pub fn spent(&mut self, usage: Usage) -> store::Result<()> {

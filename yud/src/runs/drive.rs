@@ -7,7 +7,7 @@ use std::time::Instant;
 use futures::FutureExt;
 use yu_proto::Problem;
 use yu_proto::v1::event::Kind;
-use yu_proto::v1::{NoticeKind, Outcome, RunResult, RunState, StopReason};
+use yu_proto::v1::{NoticeKind, Outcome, RunKind, RunResult, RunState, StopReason};
 
 use super::admit::Admission;
 use super::worktrees::IfEmpty;
@@ -139,10 +139,17 @@ impl Driver {
 
     /// A task that enters the conversation ends all resuming of those before it, which only the user may decide.
     fn spare_stopped_runs(&self) -> Result<(), Stop> {
-        use StopReason::{Api, Budget, Outage, StepLimit, TimeLimit};
+        use StopReason::{Api, BadReplies, Budget, NoProgress, Outage, StepLimit, TimeLimit};
         for Active { run, .. } in &self.slot.ahead {
-            let result = self.services.store.read(|tables| tables.result(run))?.unwrap_or_default();
-            if let reason @ (Api | Budget | Outage | StepLimit | TimeLimit) = result.reason() {
+            let (stored, result) = self
+                .services
+                .store
+                .read(|tables| Ok((tables.runs_named(run)?.pop(), tables.result(run)?)))?;
+            if let Some(result) = result
+                && let reason @ (Api | BadReplies | Budget | NoProgress | Outage | StepLimit | TimeLimit) =
+                    result.reason()
+                && stored.is_some_and(|run| run.kind() == RunKind::Task)
+            {
                 let cause = format!("not started, because run {run} before it has stopped: {}", result.cause);
                 let hint = format!(
                     "`yuctl resume RUN` starts it, and so gives that run up unless you `yuctl resume {run}` first."

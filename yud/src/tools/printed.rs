@@ -2,6 +2,7 @@
 //!
 //! The command only suggests which files to try. What it printed decides.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use sha2::{Digest, Sha256};
@@ -19,10 +20,29 @@ pub fn as_excerpt(files: &Files, command: &str, output: &str) -> Option<String> 
         return None;
     }
     let output = output.strip_prefix('\u{feff}').unwrap_or(output);
-    places::files(files.workspace(), command).take(FILES_TRIED).find_map(|path| locate(files, &path, output))
+    let named: BTreeSet<_> = places::files(files.workspace(), command).take(FILES_TRIED + 1).collect();
+    let mut found = named.iter().filter_map(|path| locate(files, path, output));
+    // After `cp a b; cat b`, nothing says which of the two was printed.
+    let Printed { path, contents, first, total } =
+        found.next().filter(|_| named.len() <= FILES_TRIED && found.next().is_none())?;
+    let last = first + output.matches('\n').count();
+
+    let extent = if last == total { Extent::Whole } else { Extent::FirstLines(last as u64) };
+    let was_overwritten = files.saw(path, contents, first as u64 - 1, extent);
+    let (name, total) = (files.workspace().display(path), counted(total, "line"));
+    let mut excerpt = format!("[{name}: {first}-{last} of {total}{PRINTED}\n{output}");
+    excerpt.extend(was_overwritten.then(|| format!("\n{OVERWRITTEN}")));
+    Some(excerpt)
 }
 
-fn locate(files: &Files, path: &Path, output: &str) -> Option<String> {
+struct Printed<'a> {
+    path: &'a Path,
+    contents: Sha256,
+    first: usize,
+    total: usize,
+}
+
+fn locate<'a>(files: &Files, path: &'a Path, output: &str) -> Option<Printed<'a>> {
     let contents = load_source(files.workspace(), path)?;
     let view = text::view(text::split_bom(&contents).1);
     // With a line feed on both sides, only whole lines match.
@@ -30,15 +50,8 @@ fn locate(files: &Files, path: &Path, output: &str) -> Option<String> {
         (format!("\n{}\n", view.strip_suffix('\n').unwrap_or(&view)), format!("\n{output}\n"));
     let mut places = text::occurrences(&file, &wanted);
     let place = places.next().filter(|_| places.next().is_none())?;
-    let first = text::line_at(&file, place);
-    let (last, total) = (first + output.matches('\n').count(), view.lines().count());
-
-    let extent = if last == total { Extent::Whole } else { Extent::FirstLines(last as u64) };
-    let was_overwritten = files.saw(path, Sha256::new_with_prefix(&contents), first as u64 - 1, extent);
-    let (name, total) = (files.workspace().display(path), counted(total, "line"));
-    let mut excerpt = format!("[{name}: {first}-{last} of {total}{PRINTED}\n{output}");
-    excerpt.extend(was_overwritten.then(|| format!("\n{OVERWRITTEN}")));
-    Some(excerpt)
+    let (first, total) = (text::line_at(&file, place), view.lines().count());
+    Some(Printed { path, contents: Sha256::new_with_prefix(&contents), first, total })
 }
 
 #[cfg(test)]
@@ -63,6 +76,8 @@ mod tests {
             ("cat src/a", all.clone(), Some(("src/a", 1..=90))),
             ("cd src && sed -n '31,70p' a", part.clone(), Some(("src/a", 31..=70))),
             ("cat windows", format!("\u{feff}{all}"), Some(("windows", 1..=90))),
+            ("cp src/a windows; cat windows", all.clone(), None),
+            ("cat src/a | tee src/a", all.clone(), Some(("src/a", 1..=90))),
             ("./print", part.clone(), None),
             ("head twice", part.clone(), None),
             ("cut -c2- src/a", part[1..].into(), None),

@@ -94,7 +94,8 @@ fn print(value: &impl Serialize) -> anyhow::Result<()> {
 
 /// Does not wait for blocking work that `work` has given up on.
 fn block_on<T>(work: impl Future<Output = T>) -> io::Result<T> {
-    let runtime = tokio::runtime::Runtime::new()?;
+    // A run's step can take a millisecond, so in a crowd the usual 61 between looks at the socket keep clients waiting.
+    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().event_interval(4).build()?;
     let value = runtime.block_on(work);
     runtime.shutdown_background();
     Ok(value)

@@ -102,6 +102,15 @@ async fn a_heading_is_found_among_more_mentions_than_are_ranked() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn an_index_that_was_built_in_many_parts_finds_each_and_follows_changes() {
+    let project = Project::new(&[]);
+    (0..450).for_each(|number| project.fixture.put(&format!("{number}.md"), format!("word{number}")));
+    assert_eq!([project.places("word0").await, project.places("word449").await], [["0.md:1"], ["449.md:1"]]);
+    project.fixture.put("0.md", "word449");
+    assert_eq!([project.places("word0").await, project.places("word449").await].map(|it| it.len()), [0, 2]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn any_text_is_a_safe_query() {
     let project = Project::new(&[("a.md", "Use c++ near the text.\n")]);
     for query in ["what \"is\" c++ AND (", "text:near*", "NEAR(text", "^text -- ';", "text\0"] {

@@ -14,6 +14,7 @@ use super::{Result, Tables};
 const LINE_BITS: u32 = 22;
 /// How much more a word counts in a heading than in the text.
 const HEADING_WEIGHT: f64 = 3.0;
+const MERGED_PAGES: i32 = 64;
 const MAX_LISTED_SKIPS: u32 = 20;
 
 #[derive(Debug, Clone, Copy)]
@@ -107,6 +108,25 @@ impl Tables<'_> {
             insert.execute((first + i64::from(*line), heading, text))?;
         }
         Ok(())
+    }
+
+    /// FTS5 rewrites its whole index each time that has grown fourfold. While it is being built, once in 64 will do.
+    pub fn pace_knowledge_merges(&self, base: KnowledgeBase, is_building: bool) -> Result<()> {
+        let segments = if is_building { 64 } else { 4 };
+        self.tell_knowledge(base, "automerge", segments)?;
+        self.tell_knowledge(base, "crisismerge", 4 * segments)
+    }
+
+    /// Does a little towards making the index one segment, and tells whether there was anything to do.
+    pub fn merge_knowledge(&self, base: KnowledgeBase, is_first_step: bool) -> Result<bool> {
+        let before = self.0.total_changes();
+        // A negative number starts a merge of all segments, and a positive one goes on with it.
+        self.tell_knowledge(base, "merge", if is_first_step { -MERGED_PAGES } else { MERGED_PAGES })?;
+        Ok(self.0.total_changes() - before >= 2)
+    }
+
+    fn tell_knowledge(&self, base: KnowledgeBase, command: &str, value: i32) -> Result<()> {
+        self.execute(&format!("INSERT INTO {0} ({0}, rank) VALUES (?, ?)", base.table()), (command, value))
     }
 
     /// Whether more than `count` passages match the FTS5 expression.

@@ -169,6 +169,10 @@ impl Index {
             Scope::Everywhere => self.sweep(),
         };
         self.unsettled.clear();
+        if matches!(scope, Scope::Everywhere) {
+            // Ignore rules outside the tree may have changed too, so a mirror should look at all again.
+            self.journal = None;
+        }
         suspects.iter().for_each(|path| self.folders.suspect_rules(path));
         let listing = self.folders.list(visits);
         // Until a watcher has started, nothing says which files it would have missed.

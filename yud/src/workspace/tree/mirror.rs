@@ -44,7 +44,9 @@ impl Tree {
     ) -> store::Result<Contents> {
         let index = &mut self.state_keeping(Keep::Versions).await?.index;
         let changed = index.take_journal().filter(|(start, paths)| {
-            since == Some((*start).into()) && !paths.iter().any(|path| holds_ignore_rules(path))
+            since == Some((*start).into())
+                && index.is_watched()
+                && !paths.iter().any(|path| holds_ignore_rules(path))
         });
         let is_whole = changed.is_none();
         let blob = |version: Option<Version>| version.filter(|it| !it.is_link()).map(|it| it.blob);

@@ -232,11 +232,12 @@ async fn an_audit_passes_what_the_watcher_saw_and_nothing_else() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_mirror_is_told_only_what_changed_unless_it_is_behind_or_the_rules_changed() {
-    let fixture = Fixture::new("touch a b c", 0);
+    let fixture = Fixture::new("touch a b c", 1100);
     let after = async |script, since| {
         shell(&fixture.root, script);
         fixture.tree.catch_up(Look::WhereTouched).await.unwrap();
-        let Contents { fingerprint, mut files, .. } = fixture.tree.contents(since, |_| true).await.unwrap();
+        let Contents { fingerprint, mut files, .. } =
+            fixture.tree.contents(since, |path| !path.starts_with("pad")).await.unwrap();
         files.sort_by(|a, b| a.1.cmp(&b.1));
         let marked =
             files.iter().map(|(blob, path)| format!("{}{}", blob.map_or("-", |_| ""), path.display()));

@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use rustix::fs::{self as at, AtFlags, Mode, OFlags, XattrFlags};
 use yu_proto::v1::FileChange;
 
-use super::paths::open_without_links;
+use super::paths::{open_without_links, split};
 use super::{Files, Refusal, Workspace, diff};
 
 /// Keeps two agents from both finding a file unchanged and then both replacing it.
@@ -128,7 +128,7 @@ impl Transaction<'_> {
     }
 
     fn apply(&self, edit: &FileEdit, step: &Step) -> io::Result<()> {
-        let (folder, name) = self.locate(&edit.path)?;
+        let (folder, name) = self.workspace.locate(&edit.path)?;
         match step {
             Step::Rename(temporary) => Ok(at::renameat(&folder, temporary, &folder, name)?),
             Step::Remove(temporary) => Ok(at::renameat(&folder, name, &folder, temporary)?),
@@ -189,7 +189,7 @@ impl Transaction<'_> {
             Err(error) if error.kind() == ErrorKind::NotFound => self.make_folders(split(path)?.0)?,
             opened => return opened.map(drop),
         }
-        let (parent, name) = self.locate(path)?;
+        let (parent, name) = self.workspace.locate(path)?;
         match at::mkdirat(&parent, name, Mode::RWXU) {
             Err(rustix::io::Errno::EXIST) => return Ok(()),
             made => made?,
@@ -213,17 +213,12 @@ impl Transaction<'_> {
         file.write_all(contents)?;
         Ok((name, file))
     }
-
-    fn locate<'p>(&self, path: &'p Path) -> io::Result<(File, &'p OsStr)> {
-        let (parent, name) = split(path)?;
-        Ok((self.workspace.open(parent, OFlags::PATH)?, name))
-    }
 }
 
 impl Drop for Transaction<'_> {
     fn drop(&mut self) {
         for (path, flags) in self.litter.iter().rev() {
-            if let Ok((folder, name)) = self.locate(path) {
+            if let Ok((folder, name)) = self.workspace.locate(path) {
                 _ = at::unlinkat(folder, name, *flags);
             }
         }
@@ -237,10 +232,6 @@ pub(super) fn new_temporary_name() -> OsString {
 pub(super) fn is_temporary_name(name: &OsStr) -> bool {
     let digits = name.to_str().and_then(|name| name.strip_prefix(".yu-")?.strip_suffix(".tmp"));
     digits.is_some_and(|digits| digits.len() == 16 && digits.bytes().all(|digit| digit.is_ascii_hexdigit()))
-}
-
-pub(super) fn split(path: &Path) -> io::Result<(&Path, &OsStr)> {
-    path.parent().zip(path.file_name()).ok_or_else(|| io::Error::other("the workspace's folder is gone"))
 }
 
 pub(super) fn set_mode(file: &File, mode: u32) -> io::Result<()> {

@@ -92,6 +92,16 @@ impl Workspace {
     pub(super) fn open(&self, path: &Path, flags: OFlags) -> io::Result<File> {
         open_without_links(CWD, &self.root().join(path), flags)
     }
+
+    /// The open folder that holds a resolved `path`, and its name there.
+    pub(super) fn locate<'p>(&self, path: &'p Path) -> io::Result<(File, &'p OsStr)> {
+        let (parent, name) = split(path)?;
+        Ok((self.open(parent, OFlags::PATH)?, name))
+    }
+}
+
+pub(super) fn split(path: &Path) -> io::Result<(&Path, &OsStr)> {
+    path.parent().zip(path.file_name()).ok_or_else(|| io::Error::other("the workspace's folder is gone"))
 }
 
 /// Never waits, even if a pipe has taken the file's place.

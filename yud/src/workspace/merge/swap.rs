@@ -16,7 +16,8 @@ use yu_proto::Problem;
 use super::plan::Plan;
 use crate::store::{Change, Version};
 use crate::workspace::Tree;
-use crate::workspace::commit::{copy_attributes, new_temporary_name, set_mode, split};
+use crate::workspace::commit::{copy_attributes, new_temporary_name, set_mode};
+use crate::workspace::paths::split;
 use crate::workspace::tree::{examine, folder_mode};
 
 pub fn carry_out(tree: &Tree, plan: &Plan) -> Result<(), Problem> {
@@ -88,7 +89,7 @@ impl<'a> Swap<'a> {
         let bytes =
             self.tree.blobs().read(version.blob).map_err(io::Error::other)?.ok_or(ErrorKind::NotFound)?;
         let temporary = self.temporary_name(&change.path);
-        let (folder, name) = self.locate(&temporary)?;
+        let (folder, name) = self.tree.workspace().locate(&temporary)?;
         if version.is_link() {
             at::symlinkat(OsStr::from_bytes(&bytes), folder, name)?;
             return Ok(temporary);
@@ -153,11 +154,11 @@ impl<'a> Swap<'a> {
             |path, mode| set_mode(&self.tree.workspace().open(path, OFlags::DIRECTORY)?, mode);
         match step {
             Step::Rename { from, to } => {
-                let (from, to) = (self.locate(from)?, self.locate(to)?);
+                let (from, to) = (self.tree.workspace().locate(from)?, self.tree.workspace().locate(to)?);
                 Ok(at::renameat(from.0, from.1, to.0, to.1)?)
             }
             Step::MakeFolder(path, mode) => {
-                let (parent, name) = self.locate(path)?;
+                let (parent, name) = self.tree.workspace().locate(path)?;
                 at::mkdirat(parent, name, Mode::RWXU)?;
                 set_folder_mode(path, *mode)
             }
@@ -177,13 +178,8 @@ impl<'a> Swap<'a> {
     }
 
     fn unlink(&self, path: &Path, flags: AtFlags) -> io::Result<()> {
-        let (folder, name) = self.locate(path)?;
+        let (folder, name) = self.tree.workspace().locate(path)?;
         Ok(at::unlinkat(folder, name, flags)?)
-    }
-
-    fn locate<'p>(&self, path: &'p Path) -> io::Result<(File, &'p OsStr)> {
-        let (parent, name) = split(path)?;
-        Ok((self.tree.workspace().open(parent, OFlags::PATH)?, name))
     }
 
     fn root(&self) -> &'a Path {

@@ -8,11 +8,11 @@ use tokio::task::{block_in_place, yield_now};
 use yu_proto::v1::IndexKnowledgeResponse;
 
 use super::source::{self, Format};
-use crate::store::{self, KnowledgeBase, Reading, Store, Tables};
+use crate::store::{self, KnowledgeBase, Reading, Tables};
 use crate::workspace::{Contents, Files, Look, Tree, Workspace};
 
 /// Every run needs the database, so one commit takes only this much text, or this many files.
-const BATCH_BYTES: usize = 128 << 10;
+const BATCH_BYTES: usize = 256 << 10;
 const BATCH_FILES: usize = 100;
 
 /// A file with the contents that the index should have of it, if any.
@@ -36,12 +36,12 @@ pub async fn update(
     };
     let since = base.fingerprint.filter(|_| look == Look::WhereTouched);
     let contents = tree.contents(since, |path| Format::of(path).is_some()).await?;
-    let (fingerprint, is_whole) = (contents.fingerprint, contents.is_whole);
-    let known = block_in_place(|| store.read(|tables| known(tables, base, &contents)))?;
-    let is_building = is_whole && 2 * known.len() < contents.files.len();
-    let chores = block_in_place(|| chores(workspace, look, contents, known));
-    let is_building = is_building && chores.len() > BATCH_FILES;
-    store.write(|tables| tables.pace_knowledge_merges(base, is_building))?;
+    let fingerprint = contents.fingerprint;
+    let chores = block_in_place(|| {
+        store
+            .read(|tables| known(tables, base, &contents))
+            .map(|known| chores(workspace, look, contents, known))
+    })?;
 
     let (files, total) = (Files::new(workspace.clone()), chores.len() as u32);
     let (mut left, mut is_exact) = (chores.into_iter(), true);
@@ -56,22 +56,9 @@ pub async fn update(
         })?;
         yield_now().await;
     }
-    if is_building {
-        merge(store, base).await?;
-    }
     store.write(|tables| tables.set_knowledge_fingerprint(base, is_exact.then_some(fingerprint.into())))?;
     progress(IndexKnowledgeResponse { done: total, total });
     Ok(base)
-}
-
-/// Each segment costs every search a look.
-async fn merge(store: &Store, base: KnowledgeBase) -> store::Result<()> {
-    let mut is_first_step = true;
-    while block_in_place(|| store.write(|tables| tables.merge_knowledge(base, is_first_step)))? {
-        is_first_step = false;
-        yield_now().await;
-    }
-    Ok(())
 }
 
 /// What the index has of these files; of all, if they are the whole tree.

@@ -14,7 +14,6 @@ use super::{Result, Tables};
 const LINE_BITS: u32 = 22;
 /// How much more a word counts in a heading than in the text.
 const HEADING_WEIGHT: f64 = 3.0;
-const MERGED_PAGES: i32 = 64;
 const MAX_LISTED_SKIPS: u32 = 20;
 
 #[derive(Debug, Clone, Copy)]
@@ -59,7 +58,12 @@ impl Tables<'_> {
         self.execute("INSERT INTO knowledge_bases (root) VALUES (?)", [root.as_os_str().as_bytes()])?;
         let base = KnowledgeBase { id: self.0.last_insert_rowid(), fingerprint: None };
         let columns = "heading, text, tokenize = 'porter unicode61 remove_diacritics 2'";
-        self.0.execute_batch(&format!("CREATE VIRTUAL TABLE {} USING fts5 ({columns})", base.table()))?;
+        // By default FTS5 rewrites its index each time that has grown fourfold, which large projects feel.
+        self.0.execute_batch(&format!(
+            "CREATE VIRTUAL TABLE {0} USING fts5 ({columns});
+             INSERT INTO {0} ({0}, rank) VALUES ('automerge', 16), ('crisismerge', 64);",
+            base.table()
+        ))?;
         Ok(base)
     }
 
@@ -108,25 +112,6 @@ impl Tables<'_> {
             insert.execute((first + i64::from(*line), heading, text))?;
         }
         Ok(())
-    }
-
-    /// FTS5 rewrites its whole index each time that has grown fourfold. While it is being built, once in 64 will do.
-    pub fn pace_knowledge_merges(&self, base: KnowledgeBase, is_building: bool) -> Result<()> {
-        let segments = if is_building { 64 } else { 4 };
-        self.tell_knowledge(base, "automerge", segments)?;
-        self.tell_knowledge(base, "crisismerge", 4 * segments)
-    }
-
-    /// Does a little towards making the index one segment, and tells whether there was anything to do.
-    pub fn merge_knowledge(&self, base: KnowledgeBase, is_first_step: bool) -> Result<bool> {
-        let before = self.0.total_changes();
-        // A negative number starts a merge of all segments, and a positive one goes on with it.
-        self.tell_knowledge(base, "merge", if is_first_step { -MERGED_PAGES } else { MERGED_PAGES })?;
-        Ok(self.0.total_changes() - before >= 2)
-    }
-
-    fn tell_knowledge(&self, base: KnowledgeBase, command: &str, value: i32) -> Result<()> {
-        self.execute(&format!("INSERT INTO {0} ({0}, rank) VALUES (?, ?)", base.table()), (command, value))
     }
 
     /// Whether more than `count` passages match the FTS5 expression.

@@ -9,6 +9,7 @@
 //!
 //! The home is here and not in the scratch folder because builds start afresh when its path changes.
 
+use std::ffi::OsStr;
 use std::fs::{self, DirBuilder, File, Permissions, TryLockError};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt, symlink};
@@ -21,6 +22,8 @@ use super::Spec;
 
 /// In a scratch folder, a link to the slot of the run's first sandbox.
 const FIRST_SLOT: &str = "slot";
+/// There too, how the name of an earlier run's home starts.
+const DISCARDED: &str = "old-";
 
 /// How long something is kept.
 #[derive(Clone, Copy)]
@@ -61,8 +64,8 @@ impl Slot {
         let owner = path.join("owner");
         if owner.read_link().ok().as_ref() != Some(&spec.scratch) {
             let left = Span::Run.within(&path);
-            // Removing is slow, so it is left to whoever removes the scratch folder.
-            fs::rename(&left, spec.scratch.join(format!("old-{:x}", fastrand::u64(..))))
+            // Removing is slow, so it is left to `clear_discarded`.
+            fs::rename(&left, spec.scratch.join(format!("{DISCARDED}{:x}", fastrand::u64(..))))
                 .or_else(|_| remove_folder(&left))
                 .with_context(|| format!("cannot clear {}", left.display()))?;
             let _ = fs::remove_file(&owner);
@@ -92,6 +95,14 @@ impl Slot {
             Span::Run if !is_ours() => None,
             Span::Run | Span::Project => Some(span.within(base)),
         }
+    }
+}
+
+/// Removes the homes that claims have moved into `scratch`. What cannot be goes with that folder.
+pub(super) fn clear_discarded(scratch: &Path) {
+    let is_discarded = |name: &OsStr| name.as_encoded_bytes().starts_with(DISCARDED.as_bytes());
+    for home in subfolders(scratch).filter(|folder| folder.file_name().is_some_and(is_discarded)) {
+        let _ = remove_folder(&home);
     }
 }
 

@@ -11,6 +11,7 @@ use tokio::sync::Mutex;
 
 use super::blocked::{Blocked, blocked_by};
 use super::helper::{NAME, SUPERVISE_FLAG};
+use super::homes::clear_discarded;
 use super::wire::{Channel, Ready, Report};
 use super::{Command, Handle, Mode, Process, Spec, Stdin, Strength, remove_folder};
 
@@ -90,6 +91,9 @@ impl Sandbox {
             None => {
                 let helper = Helper::start(&self.spec).await?;
                 *self.strength.lock() = Some(helper.strength);
+                // Now, while the run works, and not at its end, while the user waits.
+                let scratch = self.spec.scratch.clone();
+                tokio::task::spawn_blocking(move || clear_discarded(&scratch));
                 Ok(slot.insert(helper))
             }
         }

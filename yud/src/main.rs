@@ -53,6 +53,7 @@ fn serve(args: &Args) -> anyhow::Result<()> {
     }
     // This changes the environment, so it must come before any thread.
     let activated = ListenFd::from_env().take_unix_listener(0)?;
+    yud::exec::limit_heaps();
     start_logging();
     // The usual 1,024 descriptors would not last for two hundred runs.
     let most = rustix::process::getrlimit(Resource::Nofile).maximum;

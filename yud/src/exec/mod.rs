@@ -23,7 +23,7 @@ pub use process::{Exit, Handle, Process};
 pub use sandbox::{ExecError, Sandbox};
 pub use spec::{Command, Lent, Spec, Stdin};
 pub use strength::Strength;
-pub use sys::{release_code, release_memory};
+pub use sys::{limit_heaps, release_code, release_memory};
 
 pub use crate::config::SandboxMode as Mode;
 

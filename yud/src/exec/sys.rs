@@ -134,6 +134,15 @@ pub fn landlock_abi() -> u32 {
     version.try_into().unwrap_or(0)
 }
 
+/// By default glibc has eight heaps for each core, and each grows to the largest request that any of its threads built.
+pub fn limit_heaps() {
+    #[cfg(target_env = "gnu")]
+    if let Ok(cores) = std::thread::available_parallelism() {
+        // SAFETY: it only sets a number.
+        unsafe { libc::mallopt(libc::M_ARENA_MAX, cores.get() as libc::c_int) };
+    }
+}
+
 /// glibc keeps freed pages for reuse, so an idle daemon would stay as large as it was at its busiest.
 pub fn release_memory() {
     #[cfg(target_env = "gnu")]

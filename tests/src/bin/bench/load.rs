@@ -28,13 +28,14 @@ pub fn idle() -> bool {
     let daemon = Daemon::start(&scene);
     let fresh = daemon.resident_mib();
     small_task(&scene, 1);
+    let warm = daemon.resident_mib();
     // Spare threads and connections go meanwhile.
     sleep(Duration::from_secs(100));
     let before = daemon.sleeps();
     sleep(Duration::from_secs(30));
     let (used, own, wakings) = (daemon.resident_mib(), daemon.own_mib(), daemon.sleeps() - before);
     println!(
-        "{fresh:.1} MiB fresh; {used:.1} MiB after a task, of which {own:.1} its own; {wakings} wakings in 30 s"
+        "{fresh:.1} MiB fresh; {warm:.1} MiB just after a task, and {used:.1} MiB at rest, of which {own:.1} its own; {wakings} wakings in 30 s"
     );
     used < 20.0 && wakings == 0.0
 }

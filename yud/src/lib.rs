@@ -37,5 +37,6 @@ mod events;
 mod fuzz;
 mod policy;
 pub mod secrets;
+mod shorten;
 mod store;
 pub mod systemd;

@@ -14,9 +14,10 @@ use yu_proto::v1::{AgentEnded, AgentStarted, StopReason};
 use super::seats::Quota;
 use super::types::{AgentTypes, CODING};
 use super::{Agent, Mailbox, Model, Part};
-use crate::context::{Conversation, cut, json};
+use crate::context::{Conversation, json};
 use crate::events::{Stop, elapsed_ms};
 use crate::profile::Profile;
+use crate::shorten::cut;
 use crate::store::Tables;
 use crate::tools::{self, Access, Arguments, Desk, Observation, Tool, ToolError};
 

@@ -19,6 +19,7 @@ use super::{Diagnostic, Failure, Pool, blame};
 use crate::config::LanguageServers;
 use crate::events::Log;
 use crate::exec::Spec;
+use crate::shorten::abridged;
 use crate::store::{self, Change, Origin};
 use crate::workspace::{Changes, Stretches};
 
@@ -37,11 +38,7 @@ impl Errors {
 
 impl fmt::Display for Errors {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut lines: Vec<_> = self.0.iter().take(MAX_SHOWN).map(ToString::to_string).collect();
-        if let Some(more @ 1..) = self.0.len().checked_sub(MAX_SHOWN) {
-            lines.push(format!("and {more} more"));
-        }
-        formatter.write_str(&lines.join("\n"))
+        formatter.write_str(&abridged(self.0.iter(), MAX_SHOWN).join("\n"))
     }
 }
 

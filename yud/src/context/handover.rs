@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use super::shown::Excerpt;
 use crate::deepseek::Message;
+use crate::shorten::abridged;
 
 const QUESTION: &str = include_str!("compact.md");
 const LISTED_FILES: usize = 500;
@@ -40,9 +41,8 @@ impl Handover {
         }
         if !self.files.is_empty() {
             text += "\n# Files changed so far\n\n";
-            self.files.iter().take(LISTED_FILES).for_each(|path| _ = writeln!(text, "{}", path.display()));
-            if let Some(more @ 1..) = self.files.len().checked_sub(LISTED_FILES) {
-                let _ = writeln!(text, "and {more} more");
+            for line in abridged(self.files.iter().map(|path| path.display()), LISTED_FILES) {
+                let _ = writeln!(text, "{line}");
             }
         }
         for (command, output) in &self.failures {

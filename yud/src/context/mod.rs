@@ -2,7 +2,6 @@
 
 mod condense;
 mod conversation;
-mod cut;
 mod digest;
 pub mod handover;
 mod miss;
@@ -12,6 +11,5 @@ mod warmth;
 
 pub use condense::{Condensed, condense, may_condense};
 pub use conversation::{Conversation, Prefix, json, parse};
-pub use cut::cut;
 pub use digest::{Digest, excerpt};
 pub use warmth::{Warming, Warmth};

@@ -8,6 +8,7 @@ use yu_proto::Problem;
 
 use super::route::Route;
 use crate::config::Environment;
+use crate::shorten::cut;
 
 /// A shorter key is a local server's placeholder, and hiding it would garble messages.
 const SHORTEST_SECRET: usize = 8;
@@ -70,11 +71,7 @@ impl Endpoint {
         let key = self.key.expose_secret();
         let text = if key.len() < SHORTEST_SECRET { text.to_owned() } else { text.replace(key, "[key]") };
         let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
-        let mut line = words.collect::<Vec<_>>().join(" ");
-        if line.len() > LONGEST_QUOTE {
-            line.replace_range(line.floor_char_boundary(LONGEST_QUOTE).., "…");
-        }
-        line
+        cut(&words.collect::<Vec<_>>().join(" "), LONGEST_QUOTE, "…")
     }
 }
 

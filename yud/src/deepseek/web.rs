@@ -13,6 +13,7 @@ use super::client::delay;
 use super::failure::Failure;
 use super::{ApiError, Client, Endpoint};
 use crate::policy::{Budget, Cost, Purchase};
+use crate::shorten::cut;
 
 const MAX_QUERY_CHARS: usize = 128;
 const MAX_ADDRESS_BYTES: usize = 8_192;
@@ -114,11 +115,9 @@ impl Web {
 
     pub async fn fetch(&self, address: &Address) -> Result<FetchPageResponse, ApiError> {
         let body = json!({"url": address.as_str()});
-        let Page { title, mut content } =
+        let Page { title, content } =
             self.buy("fetch", &body, |page: &Page| !page.content.is_empty()).await?;
-        if content.len() > MAX_PAGE_BYTES {
-            content.replace_range(content.floor_char_boundary(MAX_PAGE_BYTES).., "\n[The rest is cut.]");
-        }
+        let content = cut(&content, MAX_PAGE_BYTES, "\n[The rest is cut.]");
         Ok(FetchPageResponse { title: title.unwrap_or_default(), content })
     }
 

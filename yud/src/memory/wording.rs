@@ -4,6 +4,8 @@ use std::fmt::Write;
 
 use yu_proto::v1::{Fact, FactSource, RecentRun, WorkingState};
 
+use crate::shorten::cut;
+
 const BRIEF_BYTES: usize = 600;
 const RECALLED: &str = "Remembered facts that may bear on the task (`memory` finds more):";
 
@@ -20,11 +22,7 @@ pub fn fact(fact: &Fact) -> String {
 }
 
 pub fn brief(of: &Fact) -> String {
-    let mut line = fact(of);
-    if line.len() > BRIEF_BYTES {
-        line.replace_range(line.floor_char_boundary(BRIEF_BYTES).., "…\n");
-    }
-    line
+    cut(&fact(of), BRIEF_BYTES, "…\n")
 }
 
 /// Empty without facts.

@@ -10,7 +10,8 @@ use yu_proto::v1::{
 };
 
 use super::{Page, Runs, admit, only, page, trust};
-use crate::context::{cut, parse};
+use crate::context::parse;
+use crate::shorten::cut;
 use crate::store::{self, Tables};
 
 const LISTED: RangeInclusive<u32> = 20..=10_000;

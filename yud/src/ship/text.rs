@@ -8,6 +8,7 @@ use yu_proto::v1::{Outcome, RunResult, Shipment, Usage};
 
 use crate::forge::{Comment, Issue};
 use crate::secrets;
+use crate::shorten::abridged;
 use crate::store::Docket;
 
 const MAX_TITLE_CHARS: usize = 72;
@@ -143,9 +144,7 @@ pub fn description(shipment: &Shipment, result: &RunResult) -> String {
 }
 
 fn listing(files: &[String]) -> String {
-    let mut listed = files.iter().take(LISTED_FILES).cloned().collect::<Vec<_>>();
-    listed.extend(files.len().checked_sub(LISTED_FILES + 1).map(|more| format!("and {} more", more + 1)));
-    format!("**Files**\n\n{}", fenced(&listed.join("\n")))
+    format!("**Files**\n\n{}", fenced(&abridged(files.iter(), LISTED_FILES).join("\n")))
 }
 
 fn quoted(summary: &str) -> String {

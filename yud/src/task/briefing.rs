@@ -6,8 +6,8 @@ use tokio::task::block_in_place;
 use yu_proto::v1::{Started, StopReason};
 
 use crate::agent::Briefing;
-use crate::context::cut;
 use crate::events::Stop;
+use crate::shorten::cut;
 use crate::tools::{self, Desk};
 
 const MAX_DIFF_BYTES: usize = 120_000;

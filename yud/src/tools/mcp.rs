@@ -15,6 +15,7 @@ use super::{Access, Arguments, Desk, Observation, Tool, ToolError, parse, text_o
 use crate::config::{SandboxMode, nearest};
 use crate::mcp::{Answer, Failure, Pool, Roster, Server};
 use crate::policy::{Action, Permission};
+use crate::shorten::cut;
 use crate::store::Origin;
 
 /// General help may be meant for another capability, so it neither waits long for a server nor says much of it.
@@ -103,10 +104,7 @@ fn listing(server: &str, offered: &DescribeMcpServerResponse, budget: usize) -> 
         let names: Vec<_> = entries.into_iter().map(|(name, _)| name).collect();
         text = format!("Names only; mcp.{server} with `search` gives the details.\n{}", names.join("\n"));
     }
-    if text.len() > budget {
-        text.replace_range(text.floor_char_boundary(budget).., "\n[Cut here.]");
-    }
-    text.trim_end().into()
+    cut(&text, budget, "\n[Cut here.]").trim_end().into()
 }
 
 /// The server itself, and the head of the family of its tools' names.

@@ -8,6 +8,8 @@ use bstr::ByteSlice;
 use similar::{ChangeTag, TextDiff};
 use yu_proto::v1::{ChangeKind, FileChange};
 
+use crate::shorten::cut;
+
 /// Past this, the diff is still right but no longer the shortest.
 const PATIENCE: Duration = Duration::from_millis(200);
 const MAX_SHOWN_BYTES: usize = 32 << 10;
@@ -41,10 +43,7 @@ pub fn describe(path: &Path, before: Option<&[u8]>, after: Option<&[u8]>) -> Fil
                 write!(shown.diff, "@@ -{old} +{new} @@\n{}", text.split_once('\n').unwrap_or_default().1);
         }
     }
-    if shown.diff.len() > MAX_SHOWN_BYTES {
-        shown.diff.truncate(shown.diff.floor_char_boundary(MAX_SHOWN_BYTES));
-        shown.diff.push_str("…\n");
-    }
+    shown.diff = cut(&shown.diff, MAX_SHOWN_BYTES, "…\n");
     shown
 }
 

@@ -26,6 +26,7 @@ use super::syntax::{Language, Source};
 use super::{Failure, Pool};
 use crate::config::LanguageServers;
 use crate::exec::Spec;
+use crate::shorten::abridged;
 use crate::workspace::{FileEdit, Files, Workspace};
 use target::{Place, Target};
 
@@ -133,7 +134,7 @@ impl Codebase {
         let Holders { mut paths, mut notes } = found.into_inner();
         paths.sort();
         notes.sort();
-        Ok(Holders { paths, notes: abridged(notes.into_iter()) })
+        Ok(Holders { paths, notes: abridged(notes.iter(), MAX_LISTED) })
     }
 
     /// The offsets that `find` gives in those of the files that the target may be in.
@@ -200,13 +201,8 @@ fn explain(inquiry: &Inquiry, source: &Source, failure: &Failure) -> Problem {
 
 /// Asks for one of the `candidates`, each of which starts with its place.
 fn ambiguity(cause: String, candidates: impl ExactSizeIterator<Item = String>) -> Problem {
-    let places = abridged(candidates).join("\n");
+    let places = abridged(candidates, MAX_LISTED).join("\n");
     Problem::invalid(cause).hint(format!("Give one of these places as the file:\n{places}"))
-}
-
-fn abridged(items: impl ExactSizeIterator<Item = String>) -> Vec<String> {
-    let more = (items.len() > MAX_LISTED).then(|| format!("and {} more", items.len() - MAX_LISTED));
-    items.take(MAX_LISTED).chain(more).collect()
 }
 
 fn bounded<T>(mut results: impl Iterator<Item = T>, notes: &mut Vec<String>) -> Vec<T> {

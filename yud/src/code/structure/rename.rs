@@ -10,10 +10,11 @@ use yu_proto::v1::Rename;
 
 use super::splice::{self, Splice};
 use super::target::Target;
-use super::{Codebase, Holders, Proposal, abridged, ambiguity, explain};
+use super::{Codebase, Holders, MAX_LISTED, Proposal, ambiguity, explain};
 use crate::code::lsp::{self, TextEdit};
 use crate::code::question::Inquiry;
 use crate::code::syntax::Source;
+use crate::shorten::abridged;
 
 type Rewrites = BTreeMap<PathBuf, Rewrite>;
 
@@ -125,7 +126,7 @@ impl Codebase {
         }
         used.dedup();
         declared.append(&mut used);
-        let kept = abridged(declared.into_iter()).join(", ");
+        let kept = abridged(declared.iter(), MAX_LISTED).join(", ");
         (!kept.is_empty())
             .then(|| format!("These keep the name; rename any that is the same symbol: {kept}."))
     }

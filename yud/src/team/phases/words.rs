@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use super::record::{Module, Record};
-use crate::context;
+use crate::shorten;
 
 /// Every coder reads of the other modules, so a large plan is cut.
 const MAX_OTHERS_BYTES: usize = 24_000;
@@ -106,5 +106,5 @@ pub fn afterword(task: &str, summary: &str) -> String {
 }
 
 pub fn cut(text: &str, max_bytes: usize) -> String {
-    context::cut(text, max_bytes, "\n[Cut here.]")
+    shorten::cut(text, max_bytes, "\n[Cut here.]")
 }

@@ -13,6 +13,7 @@ use git2::{MergeFileInput, merge_file};
 use yu_proto::Problem;
 
 use super::{Blobs, History, Tree};
+use crate::shorten::abridged;
 use crate::store::{self, Change, FolderChange, Origin, Tables, Version};
 use plan::Plan;
 pub(super) use plan::all_kept;
@@ -130,12 +131,7 @@ impl Tree {
 
 /// For a sentence.
 pub fn named(paths: &[PathBuf]) -> String {
-    let mut names: Vec<_> =
-        paths.iter().take(MAX_NAMED_FILES).map(|path| path.display().to_string()).collect();
-    if let Some(more @ 1..) = paths.len().checked_sub(MAX_NAMED_FILES) {
-        names.push(format!("and {more} more"));
-    }
-    names.join(", ")
+    abridged(paths.iter().map(|path| path.display()), MAX_NAMED_FILES).join(", ")
 }
 
 /// The state of a file that is `present`, once `step` is made around what differs. `None` on a conflict.

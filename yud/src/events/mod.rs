@@ -3,6 +3,7 @@
 mod follow;
 mod stop;
 
+use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
@@ -70,8 +71,8 @@ impl Log {
     }
 
     /// `text` as this log would store it. Mask before cutting: part of a key does not look like one.
-    pub fn masked(&self, text: &str) -> String {
-        self.secrets.get().map_or_else(|| text.into(), |own| secrets::redact(text, own))
+    pub fn masked<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        self.secrets.get().map_or(text.into(), |own| secrets::redact(text, own).into())
     }
 
     pub fn is_a_childs(&self) -> bool {

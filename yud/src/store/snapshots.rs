@@ -153,22 +153,12 @@ impl Tables<'_> {
 
     /// The same without the first `known`.
     pub fn changes_after(&self, run: &str, known: usize) -> Result<Vec<(Origin, Change)>> {
-        self.all(
-            "SELECT * FROM changes WHERE run = ? ORDER BY number LIMIT -1 OFFSET ?",
-            (run, known as i64),
-            |row| {
-                let origin = origin(row)?;
-                let before = version(row, "before_blob", "before_mode")?;
-                Ok((
-                    origin,
-                    Change {
-                        path: path(row, "path")?,
-                        before,
-                        after: version(row, "after_blob", "after_mode")?,
-                    },
-                ))
-            },
-        )
+        let sql = "SELECT * FROM changes WHERE run = ? ORDER BY number LIMIT -1 OFFSET ?";
+        self.all(sql, (run, known as i64), |row| {
+            let before = version(row, "before_blob", "before_mode")?;
+            let after = version(row, "after_blob", "after_mode")?;
+            Ok((origin(row)?, Change { path: path(row, "path")?, before, after }))
+        })
     }
 
     pub fn add_folder_change(&self, run: &str, change: &FolderChange) -> Result<()> {

@@ -182,7 +182,9 @@ impl Index {
             let is_stray =
                 |folder: &Path| listing.dropped.contains(folder) || (first && !self.folders.contains(folder));
             strays.extend(self.files.stamps(is_stray).map(|file| file.folder.join(file.rest)));
-            let doubted = self.files.stamps(|folder| doubts_all || listing.doubted.contains(folder));
+            let doubted = self
+                .files
+                .stamps(|folder| !is_stray(folder) && (doubts_all || listing.doubted.contains(folder)));
             suspects.extend(stamp::restamped(self.workspace.root(), doubted));
             suspects.extend(strays.iter().cloned());
         }
